@@ -1,6 +1,7 @@
 // ---- From here on, the kernel is the same for every plan.
 
-constexpr int THREADS = 32 * (BM / WM) * (BN / WN), PIECE = 16 / sizeof(In), PER_WORD = sizeof(Word) / sizeof(In);
+constexpr int THREADS = 32 * (BM / WM) * (BN / WN), BYTES = sizeof(In), PIECE = 16 / BYTES, PER_WORD = sizeof(Word) / BYTES;
+constexpr int STEPS = BK / MK, PARTS = STEPS > 1 ? STEPS - 1 : 1;  // a tile is multiplied in steps, and fetched in parts
 
 // Copy 16 bytes to shared memory, or write 16 zeros. From Ampere on the copy is only started.
 __device__ void copy_piece(void* to, const void* from, bool inside) {
@@ -39,60 +40,101 @@ template <int COUNT, bool TRANS, class W> __device__ void ldmatrix(W* r, const v
     if constexpr (COUNT == 4) { LDMATRIX("x4", "{%0,%1,%2,%3}", "[%4]", "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])) }
 }
 
-// SIZE rows of A, or columns of B, by BK values of k. In shared memory it lies as it does in global memory.
-// Rows are an odd number of pieces apart, which spreads them over the banks.
+// SIZE rows of A, or columns of B, by BK values of k. In shared memory it lies as it does in global memory, with its
+// rows spread over the banks. For ldmatrix they are swizzled, since cp.async is far slower to write padded rows.
+// For loads of single elements they are padded, since a swizzle would cost each load an address.
 template <class Fragment, int SIZE, bool ALONG_K> struct alignas(16) Tile {
     static constexpr int ROWS = ALONG_K ? SIZE : BK, COLS = ALONG_K ? BK : SIZE, PIECES = (COLS + PIECE - 1) / PIECE;
-    Bits data[ROWS][(PIECES | 1) * PIECE];
+    static constexpr int CLASH = PIECES % 8 ? PIECES & -PIECES : 8;  // of eight plain rows, so many begin in one bank
+    static constexpr bool BY_PIECES = ALIGNED && COLS % PIECE == 0 && THREADS % PIECES == 0;
+    Bits data[ROWS][(PIECES | PADDING) * PIECE];
 
-    __device__ Bits* at(int i, int k) { return ALONG_K ? &data[i][k] : &data[k][i]; }
+    // Element (row + down, col). The swizzle repeats every eight rows, so a constant `down` needs no new address.
+    __device__ Bits* cell(int row, int col, int down = 0) {
+        if (PADDING) return &data[row + down][col];
+        unsigned near = row + down % 8, offset = near * PIECES * 16 + (col * BYTES ^ near % 8 * CLASH / 8 * 16);
+        return (Bits*)((char*)data + offset + down / 8 * 8 * PIECES * 16);
+    }
+    // Row of A or column of B number i + more_i, at k + more_k.
+    __device__ Bits* at(int i, int k, int more_i, int more_k) {
+        return ALONG_K ? cell(i, k + more_k, more_i) : cell(k, i + more_i, more_k);
+    }
 
-    // The matrix has `size` rows of A or columns of B. What lies past its edges becomes zero.
-    __device__ void fill(const In* matrix, int stride, int size, int K, int i0, int k0) {
-        const Bits* from = (const Bits*)matrix + (size_t)(ALONG_K ? i0 : k0) * stride + (ALONG_K ? k0 : i0);
-        int rows = ALONG_K ? size - i0 : K - k0, cols = ALONG_K ? K - k0 : size - i0;
-        if constexpr (ALIGNED && COLS % PIECE == 0 && THREADS % PIECES == 0) {
+    // Where a thread's share of the next tile begins in global memory, and the rows and columns that are left from there.
+    // It is moved on, not worked out anew: on an H100, every integer instruction takes time from mma.
+    struct Source {
+        const Bits* first;
+        unsigned stride;
+        int rows, cols;
+
+        // The matrix has `size` rows of A or columns of B, and the block begins at number i.
+        __device__ Source(const In* matrix, int stride, int size, int K, int i) : stride(stride) {
+            int row = ALONG_K ? i : 0, col = ALONG_K ? 0 : i;
+            if (BY_PIECES) row += threadIdx.x / PIECES, col += threadIdx.x % PIECES * PIECE;
+            first = (const Bits*)matrix + (size_t)row * stride + col;
+            rows = (ALONG_K ? size : K) - row, cols = (ALONG_K ? K : size) - col;
+        }
+        __device__ const Bits* row(int down) const { return first + (size_t)down * stride; }
+        __device__ void advance() { first = ALONG_K ? first + BK : row(BK), (ALONG_K ? cols : rows) -= BK; }
+    };
+
+    // Copy one of the tile's PARTS. What lies past the edges becomes zero.
+    __device__ void fill(const Source& from, int part) {
+        if constexpr (BY_PIECES) {
+            constexpr int DOWN = THREADS / PIECES, COPIES = (ROWS + DOWN - 1) / DOWN;
             int row = threadIdx.x / PIECES, col = threadIdx.x % PIECES * PIECE;
-            from += (size_t)row * stride + col;
 #pragma unroll
-            for (int down = 0; down < ROWS; down += THREADS / PIECES)
-                if (ROWS % (THREADS / PIECES) == 0 || row + down < ROWS)
-                    copy_piece(&data[row + down][col], from + (size_t)down * stride, down < rows - row && col < cols);
-        } else {
+            for (int copy = 0, down = 0; copy < COPIES; copy++, down += DOWN)
+                if (copy * PARTS / COPIES == part && (ROWS % DOWN == 0 || row + down < ROWS))
+                    copy_piece(cell(row, col, down), from.row(down), down < from.rows && 0 < from.cols);
+        } else if (part == 0) {
             for (int i = threadIdx.x; i < ROWS * COLS; i += THREADS) {
                 int row = i / COLS, col = i % COLS;
-                data[row][col] = row < rows && col < cols ? from[(size_t)row * stride + col] : 0;
+                *cell(row, col) = row < from.rows && col < from.cols ? from.row(row)[col] : 0;
             }
         }
     }
 
-    // The words of fragments that lie STEP apart along m or n. The corner of the first is (i, k).
-    template <int STEP, int WORDS> __device__ void load(Word (&r)[WORDS], int i, int k) {
+    // The words of fragments that lie STEP apart along m or n. The corner of the first is (i, k0).
+    template <int STEP, int WORDS> __device__ void load(Word (&r)[WORDS], int i, int k0) {
         unsigned lane = threadIdx.x % 32;
-        if constexpr (HAS_LDMATRIX && (ALONG_K || sizeof(In) == 2)) {
+        if constexpr (HAS_LDMATRIX && (ALONG_K || BYTES == 2)) {
             // Each word is a sub-matrix. Eight lanes point at its rows, and lane 0 gets its corner.
             constexpr int COUNT = WORDS % 4 == 0 ? 4 : Fragment::WORDS;
             unsigned word = lane / 8 % COUNT, index = word % Fragment::WORDS * PER_WORD;
             i += word / Fragment::WORDS * STEP + Fragment::outer(0, index) + (ALONG_K ? lane % 8 : 0);
-            k += Fragment::k(0, index) + (ALONG_K ? 0 : lane % 8);
+            int k = Fragment::k(0, index) + (ALONG_K ? 0 : lane % 8);
 #pragma unroll
-            for (int w = 0; w < WORDS; w += COUNT) ldmatrix<COUNT, !ALONG_K>(r + w, at(i + w / Fragment::WORDS * STEP, k));
+            for (int w = 0; w < WORDS; w += COUNT) ldmatrix<COUNT, !ALONG_K>(r + w, at(i, k, w / Fragment::WORDS * STEP, k0));
         } else {
 #pragma unroll
             for (int w = 0; w < WORDS; w++) {
                 r[w] = 0;
 #pragma unroll
                 for (int part = 0, index = w % Fragment::WORDS * PER_WORD; part < PER_WORD; part++, index++) {
-                    Word element = *at(i + w / Fragment::WORDS * STEP + Fragment::outer(lane, index), k + Fragment::k(lane, index));
-                    r[w] |= element << 8 * sizeof(In) * part;
+                    Word element = *at(i + Fragment::outer(lane, index), Fragment::k(lane, index), w / Fragment::WORDS * STEP, k0);
+                    r[w] |= element << 8 * BYTES * part;
                 }
             }
         }
     }
 };
 
-struct Stage { Tile<FragmentA, BM, A_ROW_MAJOR> a; Tile<FragmentB, BN, !B_ROW_MAJOR> b; };
+using TileA = Tile<FragmentA, BM, A_ROW_MAJOR>;
+using TileB = Tile<FragmentB, BN, !B_ROW_MAJOR>;
+struct Stage { TileA a; TileB b; };
 struct Fragments { Word a[WM / MM * FragmentA::WORDS], b[WN / MN * FragmentB::WORDS]; };
+
+// One step of a warp. It goes down one column of instructions and up the next, so one operand always stays.
+__device__ void multiply(Sum (&d)[WM / MM][WN / MN][FragmentD::VALUES], const Fragments& f) {
+#pragma unroll
+    for (int j = 0; j < WN / MN; j++)
+#pragma unroll
+        for (int nth = 0; nth < WM / MM; nth++) {
+            int i = j % 2 ? WM / MM - 1 - nth : nth;
+            mma(d[i][j], &f.a[i * FragmentA::WORDS], &f.b[j * FragmentB::WORDS]);
+        }
+}
 
 // A warp stores MM rows, of which `rows` and `cols` lie inside C. They pass through shared memory to leave as whole rows.
 __device__ void store(Out* to, int N, int rows, int cols, const Sum (&d)[WN / MN][FragmentD::VALUES], void* memory) {
@@ -124,34 +166,38 @@ extern "C" __global__ void __launch_bounds__(THREADS) gemm(const In* A, const In
     int height = min(8, (M + BM - 1) / BM - band), m0 = (band + within % height) * BM, n0 = within / height * BN;
     int warp = threadIdx.x / 32, top = warp / (BN / WN) * WM, left = warp % (BN / WN) * WN;
 
-    auto load = [&](unsigned tile, int k) {
+    TileA::Source a(A, lda, M, K, m0);
+    TileB::Source b(B, ldb, N, K, n0);
+    auto fetch = [&](Stage& stage, int part) {
+        stage.a.fill(a, part), stage.b.fill(b, part);
+        if (part == PARTS - 1) commit_copies(), a.advance(), b.advance();
+    };
+    auto load = [&](Stage& stage, int step) {
         Fragments f;
-        stages[tile % STAGES].a.load<MM>(f.a, top, k);
-        stages[tile % STAGES].b.load<MN>(f.b, left, k);
+        stage.a.load<MM>(f.a, top, step * MK), stage.b.load<MN>(f.b, left, step * MK);
         return f;
     };
-    auto fetch_a = [&](unsigned tile) { stages[tile % STAGES].a.fill(A, lda, M, K, m0, tile * BK); };
-    auto fetch_b = [&](unsigned tile) { stages[tile % STAGES].b.fill(B, ldb, N, K, n0, tile * BK), commit_copies(); };
 
     // Tiles are fetched STAGES - 1 ahead, and fragments one step ahead. Past the end of K, both are zeros.
-    for (int tile = 0; tile < STAGES - 1; tile++) fetch_a(tile), fetch_b(tile);
+#pragma unroll
+    for (int i = 0; i < (STAGES - 1) * PARTS; i++) fetch(stages[i / PARTS], i % PARTS);
     await_copies<STAGES - 2>();
-    Fragments now = load(0, 0);
+    Fragments now = load(stages[0], 0);
     alignas(8) Sum d[WM / MM][WN / MN][FragmentD::VALUES] = {};
-    for (unsigned tile = 0; tile * BK < K; tile++) {
+
+    int current = 0, spare = STAGES - 1;
+#pragma unroll 1
+    for (int k = 0; k < K; k += BK) {
 #pragma unroll
-        for (int k = MK; k <= BK; k += MK) {
-            if (k == min(2 * MK, BK)) fetch_a(tile + STAGES - 1);  // spread out, and clear of the barrier
-            if (k == min(3 * MK, BK)) fetch_b(tile + STAGES - 1);
-            if (k == BK) await_copies<STAGES - 2>();
-            Fragments next = load(tile + k / BK, k % BK);
-#pragma unroll
-            for (int i = 0; i < WM / MM; i++)
-#pragma unroll
-                for (int step = 0; step < WN / MN; step++) {
-                    int j = i % 2 ? WN / MN - 1 - step : step;  // there and back, so one operand always stays
-                    mma(d[i][j], &now.a[i * FragmentA::WORDS], &now.b[j * FragmentB::WORDS]);
-                }
+        for (int step = 0; step < STEPS; step++) {
+            if (STEPS == 1) fetch(stages[spare], 0);
+            if (step == STEPS - 1) {  // one step early, so the tensor cores have work as soon as the barrier opens
+                await_copies<STAGES - 2>();
+                spare = current, current = current == STAGES - 1 ? 0 : current + 1;
+            }
+            Fragments next = load(stages[current], (step + 1) % STEPS);
+            if (step < STEPS - 1) fetch(stages[spare], step);
+            multiply(d, now);
             now = next;
         }
     }

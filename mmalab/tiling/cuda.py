@@ -44,6 +44,15 @@ class Emitted:
     b_row_major: bool = True
     aligned: bool = False
 
+    @property
+    def has_ldmatrix(self) -> bool:
+        return self.plan.chip.sm >= 75 and _bytes(self.plan.dtype) <= 4
+
+    @property
+    def padding(self) -> int:
+        """A bit to set in a row's length in 16-byte pieces, so that rows begin in different banks."""
+        return 0 if self.has_ldmatrix else 2 if self.plan.dtype == "f64" else 1
+
     @cached_property
     def staging(self) -> tuple[int, int]:
         """The values of k in a stage, halved until they fit in shared memory; and the stages."""
@@ -65,7 +74,7 @@ class Emitted:
     def _shared(self, depth: int, stages: int) -> int:
         plan, (m, n, _) = self.plan, self.plan.padded
         tiles = (m, depth) if self.a_row_major else (depth, m), (depth, n) if self.b_row_major else (n, depth)
-        stage = sum(16 * rows * (count(cols * _bytes(plan.dtype), 16) | 1) for rows, cols in tiles)
+        stage = sum(16 * rows * (count(cols * _bytes(plan.dtype), 16) | self.padding) for rows, cols in tiles)
         strips = plan.threads // 32 * covered(plan.instruction)[0] * (plan.wave_shape[1] + 8)
         return max(stages * stage, strips * _bytes(plan.out))
 
@@ -81,7 +90,7 @@ class Emitted:
             "A_ROW_MAJOR": self.a_row_major,
             "B_ROW_MAJOR": self.b_row_major,
             "ALIGNED": self.aligned,
-            "HAS_LDMATRIX": plan.chip.sm >= 75 and size <= 4,
+            "HAS_LDMATRIX": self.has_ldmatrix,
         }
         # Volta's four products lie two by two. Every other instruction has one.
         a, b, d = (np.moveaxis(x.coordinates, 2, 0) for x in (mma.a, mma.b, mma.d))
@@ -99,6 +108,7 @@ using Word = {UNSIGNED[max(size, 4)]};  // a register of a fragment
 constexpr int BM = {m}, BN = {n}, BK = {depth}, STAGES = {stages};  // the tile of a thread block
 constexpr int WM = {plan.wave_shape[0]}, WN = {plan.wave_shape[1]};  // of a warp
 constexpr int {"MM = {}, MN = {}, MK = {}".format(*covered(mma))};  // of an instruction
+constexpr int PADDING = {self.padding};  // of a row in shared memory, in 16 bytes; 0 for a swizzle
 // ALIGNED may be true, for a faster kernel, if the rows of A and B start and end on 16 bytes.
 constexpr bool {", ".join(f"{name} = {str(flag).lower()}" for name, flag in flags.items())};
 

@@ -88,10 +88,28 @@ def test_a_persistent_block_makes_several_tiles_of_an_odd_width():
 
 @pytest.mark.parametrize(("chip", "name"), [("v100", "f16"), ("rtx3070ti", "bf16"), ("a100", "f64")])
 def test_the_largest_tile_fits_and_is_right(chip, name):
-    where, (a, b) = find_device(f"sim:{chip}"), matrices(264, 136, 72, name)
+    where, (a, b) = find_device(f"sim:{chip}"), matrices(264, 136, 264, name)
     route = routes.choose(where, (8192, 8192, 8192), name, name, None)
     assert route.plan.n == 128
     assert_product(run(route, a, b, where).view(a.dtype), a, b, a.dtype)
+
+
+@pytest.mark.parametrize(
+    ("chip", "name", "views"),
+    [
+        ("v100", "f16", ("rows", "columns")),
+        ("t4", "f16", ("columns", "rows")),
+        ("a100", "f16", ("rows", "rows")),
+        ("rtx4090", "s8", ("rows", "columns")),
+        ("a100", "f64", ("rows", "columns")),
+    ],
+)
+def test_no_tile_is_read_past_the_end_of_k(chip, name, views):
+    """Tiles are fetched ahead, so K ends in each of the stages in turn."""
+    depth = 128 // FORMATS[name].dtype.itemsize
+    for k in [tiles * depth + more * depth // 8 for tiles in (2, 3, 4) for more in (-1, 0, 1)]:
+        a, b = (VIEWS[view](np, x) for view, x in zip(views, matrices(48, 40, k, name), strict=True))
+        assert_product(ml.gemm(a, b, f"sim:{chip}"), a, b, OWN_TYPE.get(name, a.dtype))
 
 
 @pytest.mark.parametrize("chip", ["v100", "t4", "a100", "h100"])
@@ -164,7 +182,7 @@ def test_on_the_card(name):
         pytest.skip(f"this card has no {name}")
     views, raw = [*VIEWS.values()], FORMATS[name].raw
     for i, sizes in enumerate(
-        [(0, 3, 5), (4, 5, 0), (1, 1, 1), (48, 32, 80), (257, 131, 99), (2064, 2320, 144)]
+        [(0, 3, 5), (4, 5, 0), (1, 1, 1), (48, 32, 80), (257, 131, 99), (2064, 2320, 528)]
     ):
         a, b = matrices(*sizes, name)
         own = OWN_TYPE.get(name, a.dtype)
