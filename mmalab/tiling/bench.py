@@ -1,5 +1,6 @@
 """Timing the ladder and `gemm` on a GPU, in turn with cuBLAS."""
 
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -20,6 +21,8 @@ from mmalab.tiling.results import CUBLAS, GEMM, GEMM_MMA, Results, recorded, sta
 SIZES = (4096, 4097, 8192)
 LARGEST = 32768  # the rungs index with an int
 BURST = 4e-3  # seconds: a sample repeats its kernel for about this long
+REST = 2  # and the card then idles for so many times as long
+QUICK = 40e-6  # a kernel that takes less is repeated no more often for it
 SLOW = 30e-3  # a kernel that takes longer sits out all but three rounds
 CUDA_R_16F = 2
 
@@ -32,13 +35,14 @@ def measure(sizes: Sequence[int] = SIZES, rounds: int = 15, stages: bool = True)
         raise BadInput(f"The sizes must be from 1 to {LARGEST:,}, and the rounds at least 1.")
     where, cupy = find_device("gpu"), import_module("cupy")
     try:
-        seconds = {n: _time(_jobs(cupy, where, n, stages and n == sizes[0]), rounds) for n in sizes}
+        seconds = {n: time_in_turn(checked_jobs(where, n, stages and n == sizes[0]), rounds) for n in sizes}
         source, copy = cupy.ones(2**28, np.uint8), cupy.empty(2**28, np.uint8)
     except cupy.cuda.memory.OutOfMemoryError:
         raise BadInput(
             f"{where.card} has too little free memory for these sizes. Try smaller ones."
         ) from None
-    copying = _time({"copy": partial(copy.data.copy_from_device_async, source.data, copy.nbytes)}, rounds)
+    move = partial(copy.data.copy_from_device_async, source.data, copy.nbytes)
+    copying = time_in_turn({"copy": move}, rounds)
     facts = cupy.cuda.Device().attributes
     bandwidth = {
         "global": 2 * copy.nbytes / copying["copy"],
@@ -56,7 +60,9 @@ def _cublas() -> Any:
         raise MmalabError(f"CuPy cannot load cuBLAS ({error}). Install the CUDA toolkit's.") from None
 
 
-def _jobs(cupy: Any, where: Device, n: int, stages: bool) -> dict[str, Job]:
+def checked_jobs(where: Device, n: int, stages: bool = False) -> dict[str, Job]:
+    """A launch of each kernel that the card can run at this size, by name."""
+    cupy = import_module("cupy")
     rng, cublas = cupy.random.default_rng(n), _cublas()
     a, b = (rng.standard_normal((n, n), dtype=np.float32).astype(np.float16) for _ in "ab")
     c, one, zero = cupy.empty_like(a), np.ones(1, np.float32), np.zeros(1, np.float32)
@@ -95,31 +101,37 @@ def _jobs(cupy: Any, where: Device, n: int, stages: bool) -> dict[str, Job]:
     return jobs | {CUBLAS: theirs}
 
 
-def _time(jobs: dict[str, Job], rounds: int) -> dict[str, float]:
-    """The median seconds of each. A card's clock follows its recent load, so every round has a new order."""
-    cuda, rng = import_module("cupy").cuda, np.random.default_rng(0)
+def time_in_turn(
+    jobs: dict[str, Job], rounds: int, burst: float = BURST, rest: float = REST
+) -> dict[str, float]:
+    """The median seconds of each. Every round has a new order.
 
-    def sample(job: Job, repeats: int) -> Callable[[], float]:
-        start, end = cuda.Event(), cuda.Event()
-        if repeats > 1:
-            job()  # the card is busy while the rest are queued
-        start.record()
-        for _ in range(repeats):
-            job()
-        end.record()
-        return lambda: end.synchronize() or cuda.get_elapsed_time(start, end) / 1e3 / repeats
-
-    first = {name: sample(job, 2)() for name, job in jobs.items()}
+    A card at its power limit lowers its clock. With no rest, a kernel would run at a clock that others set.
+    """
+    rng = np.random.default_rng(0)
+    first = {name: _sample(job, 2, rest) for name, job in jobs.items()}
     samples: dict[str, list[float]] = {name: [] for name in jobs}
     for turn in range(rounds):
-        queued = {
-            name: sample(jobs[name], min(max(round(BURST / first[name]), 1), 100))
-            for name in rng.permutation([*jobs]).tolist()
-            if turn < 3 or first[name] < SLOW
-        }
-        for name, seconds in queued.items():
-            samples[name].append(seconds())
+        for name in rng.permutation([*jobs]).tolist():
+            if turn < 3 or first[name] < SLOW:
+                repeats = max(1, round(burst / max(first[name], QUICK)))
+                samples[name].append(_sample(jobs[name], repeats, rest))
     return {name: float(np.median(values)) for name, values in samples.items()}
+
+
+def _sample(job: Job, repeats: int, rest: float) -> float:
+    cuda = import_module("cupy").cuda
+    start, end = cuda.Event(), cuda.Event()
+    if repeats > 1:
+        job()  # the card is busy while the rest are queued
+    start.record()
+    for _ in range(repeats):
+        job()
+    end.record()
+    end.synchronize()
+    seconds = float(cuda.get_elapsed_time(start, end)) / 1e3
+    time.sleep(rest * min(seconds, SLOW))
+    return seconds / repeats
 
 
 @cache
