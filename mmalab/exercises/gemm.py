@@ -66,6 +66,26 @@ def per_mma(rows: int, cols: int) -> float:
     return (4 * rows / 16 + 2 * cols / 8) / (rows / 16 * cols / 8)
 
 
+def whole_rows(rng: Rng) -> Iterator[Launch]:
+    """Rung 9 on a short K, with a budget of one store for each sector of C."""
+    rung = RUNGS[9]
+    x = Matmul(rng, rung.tile[0], 2 * rung.tile[1], 64, out=np.float16)
+    grid, threads, args, shared_mem = rung.launch(x.a, x.b, x.d)
+    launch = Launch(grid, (threads,), dict(zip("ABCMNK", args, strict=True)), x.label, shared_mem)
+    launch.budget = {"global_store_sectors": x.d.array.nbytes // 32}
+    yield launch
+
+
+def in_bands(block: int, down: int, across: int, band: int) -> tuple[int, int]:
+    tiles = product(range(down), range(across))
+    return sorted(tiles, key=lambda tile: (tile[0] // band, tile[1], tile[0]))[block]
+
+
+def band_cases(rng: Rng) -> Iterator[tuple[int, int, int, int]]:
+    for down, across, band in (5, 3, 3), (4, 2, 1), (3, 2, 8), (11, int(rng.integers(2, 6)), 4):
+        yield from ((block, down, across, band) for block in range(down * across))
+
+
 EXERCISES = {
     "roof": Function(
         spec=lambda wavefronts, sms, ghz: 4096 / wavefronts * sms * ghz / 1000,
@@ -183,6 +203,40 @@ EXERCISES = {
         hints=[
             "How many bytes may one block take, if `blocks` of them are to fit?",
             "Take 1024 from that, and see how many whole stages are left.",
+        ],
+    ),
+    "banded": Function(
+        spec=in_bands,
+        cases=band_cases,
+        mistakes={
+            "Return the row first, then the column.": lambda *args: in_bands(*args)[::-1],
+            "The last band may have fewer rows than `band`.": lambda block, down, across, band: in_bands(
+                block, down + band, across, band
+            ),
+            "That goes along the rows. Within a band, go down each column.": (
+                lambda block, down, across, band: divmod(block, across)
+            ),
+        },
+        hints=[
+            "A whole band has `band * across` tiles. Which band is the block in, and which tile of it is it?",
+            "A band that starts at row `top` has `min(band, down - top)` rows. Divide the block's place "
+            "within the band by that: the remainder goes down, and the quotient across.",
+        ],
+    ),
+    "frugal": Cuda(
+        cases=whole_rows,
+        tensor_cores=True,
+        faults={
+            "race": "Lanes read what other lanes wrote. Put __syncwarp() after the last write to `spare`.",
+            "misaligned": "A half2 starts at an even column, and a chunk at a multiple of 8.",
+            "out-of-bounds": "Rows and columns count from the warp's own corner, and stay below 64.",
+        },
+        over_budget="In one copy16, neighbouring lanes must take neighbouring chunks of a row.",
+        hints=[
+            "First write every d[i][j] to `spare`: one half2 at (16 i + g, 8 j + 2 t), and one 8 rows lower.",
+            "A row of 64 halves is 8 chunks, so one copy16 of the whole warp moves 4 rows.",
+            "In turn n of 16, a lane copies the chunk at row `4 * n + lane / 8` and column `lane % 8 * 8`, "
+            "to `&to[row * N + col]`.",
         ],
     ),
 }

@@ -42,14 +42,20 @@ __device__ inline void store(half* to, int stride, const float d[4]) {
     *(half2*)&to[(g + 8) * stride + 2 * t] = __floats2half2_rn(d[2], d[3]);
 }
 
-// The 64 x 64 of C that one warp makes, of the 128 x 128 that its block of four warps does.
+// The row and column of a block's tile, of `down` x `across`. Blocks go down each column of a band of rows in turn.
+__device__ inline int2 banded(int block, int down, int across, int band) {
+    int top = block / (band * across) * band, within = block % (band * across), height = min(band, down - top);
+    return {top + within % height, within / height};
+}
+
+// The 64 x 64 of C that one warp makes. The warps of a block stand two abreast.
 struct WarpTile {
     struct Fragments { unsigned a[4][4], b[4][4]; };  // for 16 values of k
 
     unsigned top = threadIdx.x / 64 * 64, left = threadIdx.x / 32 % 2 * 64;
     float d[4][8][4] = {};
 
-    __device__ Fragments load(Tile<128, 64>& a, Tile<64, 128>& b, int k) {
+    template <int ROWS> __device__ Fragments load(Tile<ROWS, 64>& a, Tile<64, 128>& b, int k) {
         Fragments f;
 #pragma unroll
         for (int i = 0; i < 4; i++) load_a(f.a[i], a, top + 16 * i, k);
@@ -69,7 +75,7 @@ struct WarpTile {
         for (int k = 0; k < 64; k += 16) multiply(load(a, b, k));
     }
 
-    // `to` is the corner of the 128 x 128.
+    // `to` is the corner of the block's tile.
     __device__ void store(half* to, int stride) {
 #pragma unroll
         for (int i = 0; i < 32; i++) ::store(to + (top + i / 8 * 16) * stride + left + i % 8 * 8, stride, d[i / 8][i % 8]);

@@ -39,9 +39,9 @@ class Rung:
 
     @property
     def shared_mem(self) -> int:
-        if self.number == 11:
+        if self.number == 12:
             return routes.persistent_shared(self.tile[1])
-        barriers = 16 * (self.number == 10)
+        barriers = 16 * (self.number == 11)
         return self.stages * (sum(self.tile) * 64 * 2 + barriers)
 
     @property
@@ -59,10 +59,10 @@ class Rung:
         (m, k), n, (down, across) = a.shape, b.shape[1], self.tile
         if m % down or n % across or k % 64:
             raise BadInput(f"Rung {self.number} needs M, N and K to be multiples of {down}, {across} and 64.")
-        if self.number >= 10:
+        if self.number >= 11:
             a, b = TensorMap(a, (128, 64), swizzle=128), TensorMap(b, (64, 64), swizzle=128)
         grid = (
-            routes.blocks(m // down * (n // across), sms) if self.number == 11 else (n // across, m // down)
+            routes.blocks(m // down * (n // across), sms) if self.number == 12 else (n // across, m // down)
         )
         return grid, self.threads, (a, b, c, m, n, k), self.shared_mem
 
@@ -78,9 +78,10 @@ RUNGS = {
         Rung("06_warp_tiles", "warp tiles", "a100", (128, 128), 128, 1.5),
         Rung("07_stages", "cp.async stages", "a100", (128, 128), 128, 1.5, stages=3),
         Rung("08_prefetch", "fragment prefetch", "a100", (128, 128), 128, 1.5, stages=3),
-        Rung("09_wgmma", "wgmma", "h100", (128, 256), 256, 1, stages=4),
-        Rung("10_pipeline", "producer, consumers", "h100", (128, 256), 288, 1, stages=4),
-        Rung("11_persistent", "persistent blocks", "h100", (128, 256), 384, 1, stages=4),
+        Rung("09_traffic", "less traffic", "a100", (256, 128), 256, 1.375, stages=3),
+        Rung("10_wgmma", "wgmma", "h100", (128, 256), 256, 1, stages=4),
+        Rung("11_pipeline", "producer, consumers", "h100", (128, 256), 288, 1, stages=4),
+        Rung("12_persistent", "persistent blocks", "h100", (128, 256), 384, 1, stages=4),
     ]
 }
 STAGED = {stages: replace(RUNGS[7], stages=stages) for stages in range(2, 8)}

@@ -177,7 +177,7 @@ def _planned(emitted: cuda.Emitted) -> tuple[Kernel, int]:
 def _hopper(width: int, dtype: str, out: str, a_trans: bool, b_trans: bool) -> Kernel:
     types = f"-DIN={cuda.C_TYPES[dtype]}", f"-DOUT={cuda.C_TYPES[out]}"
     options = f"-DBN={width}", *types, f"-DA_TRANS={a_trans:d}", f"-DB_TRANS={b_trans:d}"
-    return Kernel(cuda.read("ladder/11_persistent.cu"), "persistent", options)
+    return Kernel(cuda.read("ladder/12_persistent.cu"), "persistent", options)
 
 
 @cache

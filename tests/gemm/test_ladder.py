@@ -17,17 +17,28 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize("rung", RUNGS.values(), ids=lambda rung: rung.file)
 def test_a_rung_is_right_and_its_place_on_the_roofline_is_what_the_simulator_counts(rung):
-    m, n, k = 2 * rung.tile[0], rung.tile[1], 320
+    m, n, k = 2 * rung.tile[0], rung.tile[1], 384
     (a, b), c = matrices(m, n, k, "f16"), np.full((m, n), np.nan, np.float16)
     counters = rung.kernel(*rung.launch(a, b, c), device="sim:h100").counters
     assert_product(c, a, b, np.float16)
-    if 2 <= rung.number <= 8:  # wgmma's reads are not counted
-        filled = (
-            (m * k + 2 * k * n) * 2 / 128 if rung.number >= 7 and not counters.shared_store_wavefronts else 0
+    if 2 <= rung.number <= 9:  # wgmma's reads are not counted
+        # What a block spends at its start and end is taken off, by a run with half the K.
+        less = rung.kernel(*rung.launch(a[:, : k // 2].copy(), b[: k // 2], c), device="sim:h100").counters
+        loads, stores, sectors = (
+            getattr(counters, name) - getattr(less, name)
+            for name in ("shared_load_wavefronts", "shared_store_wavefronts", "global_load_sectors")
         )
-        wavefronts = counters.shared_load_wavefronts + counters.shared_store_wavefronts + filled
-        assert wavefronts / (m * n * k / 2048) == pytest.approx(rung.wavefronts, rel=0.04)
-        assert 2 * m * n * k / (32 * counters.global_load_sectors) == rung.intensity["global"]
+        flop = m * n * k
+        assert (loads + stores) / (flop / 4096) == pytest.approx(rung.wavefronts, rel=0.04)
+        assert flop / (32 * sectors) == rung.intensity["global"]
+
+
+def test_bands_reach_every_tile_when_the_last_band_is_short():
+    m, n, k = 9 * 256, 2 * 128, 64
+    (a, b), c = matrices(m, n, k, "f16"), np.full((m, n), np.nan, np.float16)
+    counters = RUNGS[9].kernel(*RUNGS[9].launch(a, b, c), device="sim:a100").counters
+    assert_product(c, a, b, np.float16)
+    assert counters.global_store_sectors == c.nbytes / 32
 
 
 def test_the_lessons_solutions_are_the_rungs_that_its_charts_time():
@@ -37,7 +48,7 @@ def test_the_lessons_solutions_are_the_rungs_that_its_charts_time():
         for cell in cells
         if cell["source"][0].startswith("%%cuda")
     ]
-    assert solved == [RUNGS[number].kernel.source.rstrip() for number in (4, 5, 6, 7)]
+    assert solved == [RUNGS[number].kernel.source.rstrip() for number in (4, 5, 6, 7, 9)]
 
 
 def test_a_rung_refuses_a_ragged_size():

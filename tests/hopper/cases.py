@@ -259,4 +259,4 @@ CASES = dict([*_products(), *_copies()]) | {
         ),
     }.items()
 }
-CASES |= {f"rung {rung}": Climb(rung, (m, 256, 384)) for rung, m in [(9, 128), (10, 128), (11, 256)]}
+CASES |= {f"rung {rung}": Climb(rung, (m, 256, 384)) for rung, m in [(10, 128), (11, 128), (12, 256)]}

@@ -35,8 +35,8 @@ def test_a_bad_field_leaves_the_last_picture():
 
 @cache
 def traced(stages):
-    source = RUNGS[10].kernel.source.replace("STAGES = 4", f"STAGES = {stages}")
-    launch = RUNGS[10].launch(halves("a", 256, 320), halves("b", 320, 256), np.zeros((256, 256), np.float16))
+    source = RUNGS[11].kernel.source.replace("STAGES = 4", f"STAGES = {stages}")
+    launch = RUNGS[11].launch(halves("a", 256, 320), halves("b", 320, 256), np.zeros((256, 256), np.float16))
     return ml.Kernel(source)(*launch, device="sim", trace=1)
 
 

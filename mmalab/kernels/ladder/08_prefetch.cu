@@ -9,11 +9,11 @@ __global__ void prefetching(const half* A, const half* B, half* C, int M, int N,
     int m0 = blockIdx.y * 128, n0 = blockIdx.x * 128, tiles = K / 64;
     WarpTile mine;
 
+    // Past the end of K, the last tile comes again. With no branch, the compiler can weave the copies among the mma.
     auto fetch = [&](unsigned tile) {
-        if (tile < tiles) {
-            stages[tile % STAGES].a.copy_async<128>(&A[m0 * K + 64 * tile], K);
-            stages[tile % STAGES].b.copy_async<128>(&B[64 * tile * N + n0], N);
-        }
+        unsigned k = 64 * min(tile, tiles - 1);
+        stages[tile % STAGES].a.copy_async<128>(&A[m0 * K + k], K);
+        stages[tile % STAGES].b.copy_async<128>(&B[k * N + n0], N);
         cp_async_commit();
     };
     auto load = [&](unsigned tile, int k) { return mine.load(stages[tile % STAGES].a, stages[tile % STAGES].b, k); };
@@ -33,9 +33,10 @@ __global__ void prefetching(const half* A, const half* B, half* C, int M, int N,
         // The barrier comes one step early, so the tensor cores have work as soon as it opens.
         cp_async_wait<STAGES - 2>();
         __syncthreads();
-        auto next = load(min(tile + 1, tiles - 1), 0);
+        auto next = load(tile + 1, 0);
         mine.multiply(now);
         now = next;
     }
+    cp_async_wait<0>();
     mine.store(&C[m0 * N + n0], N);
 }

@@ -78,4 +78,40 @@ ANSWERS = {
         (Fill("return (shared - 1024) // (blocks * stage)"), "for each block"),
         (Fill("return (shared - 1024) // stage"), "divide the shared memory"),
     ],
+    "banded": [
+        (
+            Fill("""
+                tops = range(0, down, band)
+                order = [(r, c) for t in tops for c in range(across) for r in range(t, min(t + band, down))]
+                return order[block]"""),
+            PASSES,
+        ),
+        (Edit("min(band, down - top)", "band"), "last band"),
+        (
+            Edit("top + within % height, within // height", "within // height, top + within % height"),
+            "row first",
+        ),
+        (Fill("return block // across, block % across"), "along the rows"),
+    ],
+    "frugal": [
+        (
+            Edit(
+                "row = 4 * i + lane / 8, col = lane % 8 * 8",
+                "row = 16 * (i / 4) + lane / 2, col = i % 4 * 16 + lane % 2 * 8",
+            ),
+            PASSES,
+        ),
+        (
+            Fill("""
+                for (int i = 0; i < 4; i++)
+                    for (int j = 0; j < 8; j++) store(&to[16 * i * N + 8 * j], N, d[i][j]);"""),
+            "neighbouring chunks",
+        ),
+        (
+            Edit("row = 4 * i + lane / 8, col = lane % 8 * 8", "row = i / 8 * 32 + lane, col = i % 8 * 8"),
+            "neighbouring chunks",
+        ),
+        (Edit("__syncwarp();", ""), "__syncwarp"),
+        (Edit("col = lane % 8 * 8", "col = lane % 8 * 4"), "multiple of 8"),
+    ],
 }

@@ -1,4 +1,4 @@
-// Rung 9: wgmma. Four warps make 64 x 256 with one instruction, which reads shared memory by itself.
+// Rung 10: wgmma. Four warps make 64 x 256 with one instruction, which reads shared memory by itself.
 #include <mmalab/hopper.cuh>
 #include <mmalab/tiles.cuh>
 

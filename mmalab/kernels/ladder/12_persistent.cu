@@ -1,4 +1,4 @@
-// Rung 11: a block stays on its SM and makes tile after tile, so the next is loading while this one is stored.
+// Rung 12: a block stays on its SM and makes tile after tile, so the next is loading while this one is stored.
 // This is the kernel of ml.gemm on Hopper. It takes any M, N and K: loads are zero-filled and stores masked.
 #include <mmalab/hopper.cuh>
 #ifndef BN  // ml.gemm sets these
