@@ -1,5 +1,6 @@
 """The GEMM ladder: each rung's share of cuBLAS, and its place under the roofline."""
 
+from itertools import product
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,6 +19,18 @@ MEMORIES = {
     "shared": "the banks at the top clock, modelled",
     "global": "a plain copy, measured",
 }
+BESIDE, BELOW = 1.6, 1.5  # on the log axes, the ratios that a rung's number takes up across and down
+
+
+def place_labels(rungs: list[dict[str, Any]], memory: str, ceiling: float) -> None:
+    """Rungs crowd together on the roofline, so their numbers stand in columns to the right of them."""
+    rungs = [rung for rung in rungs if memory in rung["intensity"]]
+    lowest: dict[float, float] = {}  # the last number of each column
+    for rung in sorted(rungs, key=lambda rung: -rung["tflops"]):
+        x = rung["intensity"][memory]
+        column = max(at for other in rungs if (at := other["intensity"][memory]) < BESIDE * x)
+        lowest[column] = min(rung["tflops"], lowest.get(column, ceiling) / BELOW)
+        rung["label"][memory] = BESIDE * column, lowest[column]
 
 
 class Ladder(Widget, asset="ladder"):
@@ -37,6 +50,7 @@ class Ladder(Widget, asset="ladder"):
                         "hue": 2 if rung.needs == "h100" else int(rung.number > 2),
                         "tflops": results.tflops(rung.name, size),
                         "intensity": rung.intensity,
+                        "label": {},
                     }
                     for rung in rungs
                     if rung.name in times
@@ -45,6 +59,8 @@ class Ladder(Widget, asset="ladder"):
             for size, times in results.seconds.items()
             if RUNGS[1].name in times
         }
+        for at, each in product(sizes.values(), MEMORIES):
+            place_labels(at["rungs"], each, at["cublas"])
         roofs = {name: {"rate": results.bandwidth[name] / 1e12, "of": of} for name, of in MEMORIES.items()}
         data = {"label": results.label, "sizes": sizes, "roofs": roofs}
         super().__init__(data=data, size=int(next(iter(sizes))), memory=memory)
@@ -69,11 +85,11 @@ class Ladder(Widget, asset="ladder"):
         placed = [(r["intensity"][self.memory], r) for r in rungs if self.memory in r["intensity"]]
         xs = np.geomspace(0.125, 256, 200)
         plot.plot(xs, np.minimum(roof["rate"] * xs, cublas), color=MUTED)
-        for nth, (x, rung) in enumerate(placed):
+        for x, rung in placed:
             plot.scatter(x, rung["tflops"], 36, HUES[rung["hue"]], edgecolors=INK, zorder=3)
-            near = sum(at == x and 1.35 * other["tflops"] > rung["tflops"] for at, other in placed[:nth])
-            shift = 6 + 13 * near, -4
-            plot.annotate(str(rung["number"]), (x, rung["tflops"]), shift, textcoords="offset points")
+            label = rung["label"][self.memory]
+            plot.plot(*zip((x, rung["tflops"]), label, strict=True), color=MUTED, linewidth=0.6)
+            plot.annotate(str(rung["number"]), label, (2, -4), textcoords="offset points")
         plot.set(
             xscale="log", yscale="log", ylabel="TFLOP/s", xlabel=f"FLOP for each byte of {self.memory} memory"
         )

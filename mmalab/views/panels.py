@@ -82,7 +82,7 @@ def _product(mma: Product, selector: int) -> Scene:
     panels = [Panel.of("A", mma.a, ("m", "k/2" if mma.sparse else "k"), (2, 1 + shift))]
     notes = [f"One instruction makes {mma.blocks} independent products."] if mma.blocks > 1 else []
     if mma.sparsity:
-        metadata = Panel.of("E", mma.sparsity.metadata, ("m", "group"), (2, 1), caption="")
+        metadata = Panel.of("E", mma.sparsity.metadata, ("m", f"k/{mma.sparsity.group}"), (2, 1), caption="")
         metadata.cells[~np.isin(range(len(metadata.cells)), mma.sparsity.lanes(selector))] = -1
         panels.insert(0, metadata)
         links["E"] = ", by "
@@ -99,6 +99,7 @@ def _product(mma: Product, selector: int) -> Scene:
             Panel("B", f"{mma.k}×{mma.n} {mma.b_type}", (mma.k, mma.n), ("k", "n"), (1, 2), nowhere)
         )
         notes.append("B is read from shared memory, as A may be. The product is added to D in place.")
+        notes.append("Lanes 0 to 127 here are the threads of a warpgroup: four warps, one after the other.")
     panels.append(Panel.of("D", mma.d, ("m", "n"), (2, 2 + shift), links=links))
     return Scene(mma.name, panels, notes, "D = A·B + C" if "C" in held else "D += A·B", "product")
 

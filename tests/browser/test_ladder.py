@@ -1,5 +1,8 @@
 """The GEMM ladder's chart and roofline."""
 
+from itertools import combinations
+
+import pytest
 from playwright.sync_api import expect
 
 from mmalab.tiling.results import recorded
@@ -24,3 +27,13 @@ def test_the_ladder_shows_the_recording_and_follows_its_controls(lab):
     expect(ladder.locator(".point")).to_have_count(8)
     expect(said).to_contain_text(f"{results.share('6 warp tiles', 8192):.1%} of cuBLAS")
     expect(said).to_contain_text("At 64 FLOP a byte, global memory")
+
+
+@pytest.mark.parametrize("memory", ["shared", "global"])
+def test_no_number_on_the_roofline_covers_another(lab, memory):
+    ladder = lab.widget(f"from mmalab.views.ladder import chart; chart(memory='{memory}')")
+    expect(ladder.locator(".rung")).to_have_count(12)
+    boxes = [number.bounding_box() for number in ladder.locator(".point text").all()]
+    assert len(boxes) >= 11
+    for a, b in combinations(boxes, 2):
+        assert abs(a["x"] - b["x"]) >= a["width"] or abs(a["y"] - b["y"]) >= 0.8 * a["height"]

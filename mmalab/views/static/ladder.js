@@ -20,14 +20,14 @@ function roofline({ rungs, cublas }, memory, roof, pick) {
   const y = (tflops) => TOP + (HEIGHT * Math.log(high / tflops)) / Math.log(high / low);
   const start = Math.max(1 / 8, low / roof.rate);
 
-  // Rungs of one intensity may coincide, so their numbers stand side by side.
   function point(rung, n) {
-    const intensity = rung.intensity[memory];
-    const near = (other) => other.intensity[memory] === intensity && 1.35 * other.tflops > rung.tflops;
-    const before = rungs.slice(0, n).filter(near).length;
-    return intensity && svg("g", { class: "point", "data-n": n, onpointerenter: () => pick(n) },
-      svg("circle", { cx: x(intensity), cy: y(rung.tflops), r: 4.5, style: `fill: ${hue(rung.hue)}` }),
-      svg("text", { x: x(intensity) + 8 + 15 * before, y: y(rung.tflops) + 4 }, `${rung.number}`));
+    if (!rung.label[memory]) return undefined;
+    const [cx, cy] = [x(rung.intensity[memory]), y(rung.tflops)];
+    const [x2, y2] = [x(rung.label[memory][0]), y(rung.label[memory][1])];
+    return svg("g", { class: "point", "data-n": n, onpointerenter: () => pick(n) },
+      svg("line", { class: "leader", x1: cx, y1: cy, x2, y2 }),
+      svg("circle", { cx, cy, r: 4.5, style: `fill: ${hue(rung.hue)}` }),
+      svg("text", { x: x2 + 3, y: y2 + 4 }, `${rung.number}`));
   }
 
   return [
@@ -76,7 +76,7 @@ export default widget("ladder", (root, model, watch) => {
     show(title, `f16 GEMM, ${label}`);
     show(left, bars(at, pick));
     show(right, roofline(at, name, roofs[name], pick));
-    if (picked < 0) show(said, "Rungs 1 and 2 use the ordinary cores, 3 to 8 mma.sync, the rest wgmma. Point at a rung, or use the arrow keys.");
+    if (picked < 0) show(said, "Rungs 1 and 2 use the ordinary cores, 3 to 9 mma.sync, the rest wgmma. Point at a rung, or use the arrow keys.");
     else pick(picked);
   });
 });
