@@ -12,7 +12,7 @@ FAR = 1 << 56  # beyond every address
 
 
 @hot
-def _request_end(ids: np.ndarray, start: int) -> int:
+def request_end(ids: np.ndarray, start: int) -> int:
     """A request is a run of rising lanes of one warp."""
     end, limit = start + 1, ids[start] | 31
     while end < len(ids) and ids[index(end - 1)] < ids[index(end)] <= limit:
@@ -70,7 +70,7 @@ def wavefronts(addresses: np.ndarray, ids: np.ndarray, size: int, may_pair: bool
     word_shift, asked = 2 + size // 8, np.empty((BANKS, 33), np.int64)
     total, start = 0, np.int64(0)
     while start < len(ids):
-        end = _request_end(ids, start)
+        end = request_end(ids, start)
         lanes = phase_lanes(addresses, ids, start, end, size, may_pair)
         while start < end:
             stop = end
@@ -86,7 +86,7 @@ def sectors(addresses: np.ndarray, ids: np.ndarray) -> int:
     """How many 32-byte sectors of global memory the requests touch, each request counted alone."""
     total, start = 0, np.int64(0)
     while start < len(ids):
-        end, highest = _request_end(ids, start), -1
+        end, highest = request_end(ids, start), -1
         for i in range(start, end):
             sector = addresses[i] // SECTOR_BYTES
             earlier = i - 1 if sector <= highest else start - 1
@@ -103,7 +103,7 @@ def apart(addresses: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """Atomics on one address take turns. To count them so, move each repeat far off, in the same bank."""
     moved, start = addresses.copy(), np.int64(0)
     while start < len(ids):
-        end = _request_end(ids, start)
+        end = request_end(ids, start)
         for i in range(start, end):
             for earlier in range(start, i):
                 moved[i] += FAR * (addresses[earlier] == addresses[i])

@@ -85,6 +85,8 @@ def _facts(request: Request) -> dict[str, Any]:
             f"Wavefront {turn + 1} serves it."
         )
     verdict = f", where {phases} would do" if max(turns) >= phases else ", with no bank conflict"
+    if request.opcode.startswith("cp.async.cg"):
+        verdict += ". That is the banks alone: the counters add what it costs to cut lines of 128 bytes"
     return {
         "label": request.label,
         "code": request.code,

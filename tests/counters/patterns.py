@@ -112,6 +112,19 @@ def tile_copy(rng, size):
     return {"layout": layout, "offsets": layouts[layout].tolist(), "sources": (row * 1024 + col).tolist()}
 
 
+def stray_copy(rng):
+    """Pieces of 16 bytes, from rows that begin anywhere to rows that do, or between random places."""
+    row, col = np.divmod(LANE, width := rng.choice([2, 4, 6, 8, 16]))
+    sources, targets = (
+        rng.permutation(rng.choice([32, 48, 128]))[:32]
+        if rng.random() < 0.25
+        else rng.integers(8) + row * (width + rng.choice([0, 1, 2, 3, 5, 64])) + col
+        for _ in range(2)
+    )
+    offsets = np.where(active(rng), 16 * targets, -1)
+    return {"layout": "stray", "offsets": offsets.tolist(), "sources": (16 * sources).tolist()}
+
+
 def patterns(seed):
     rng = np.random.default_rng(seed)
     yield {"instruction": "", "offsets": [0] * 32}
@@ -126,3 +139,5 @@ def patterns(seed):
                     "offsets": np.where(active(rng) | ("matrix" in name), places(rng, size), -1).tolist()
                 }
             yield {"instruction": name} | pattern
+    for _ in range(150):
+        yield {"instruction": "cp.async.cg.shared.global 16"} | stray_copy(rng)

@@ -29,6 +29,7 @@ def chosen(counter, seed):
     """The kernel's overhead comes first."""
     empty, *rest = patterns(seed)
     rest = [each for each in rest if re.match(COUNTED[counter], each["instruction"])]
+    rest = [each for each in rest if counter == "copies" or each.get("layout") != "stray"]
     return [empty, *(rest[i] for i in np.random.default_rng(seed).permutation(len(rest)))]
 
 

@@ -64,9 +64,17 @@ def test_sectors(path):
 
 
 @recorded("copies")
-def test_cp_async_costs_its_bank_conflicts_and_more_for_short_or_padded_rows(path):
+def test_the_wavefronts_of_cp_async_cg(path):
+    patterns = [each for each in patterns_of(path) if ".cg." in each["instruction"]]
+    assert len(patterns) >= 8
+    for pattern in patterns:
+        assert launch(pattern, "sim").counters.shared_store_wavefronts == pattern["copies"], pattern
+
+
+@recorded("copies")
+def test_cp_async_ca_costs_its_bank_conflicts_and_more_for_short_or_padded_rows(path):
     exact = 0
-    for pattern in patterns_of(path):
+    for pattern in [each for each in patterns_of(path) if ".ca." in each["instruction"]]:
         count = launch(pattern, "sim").counters.shared_store_wavefronts
         whole_lines = set(Counter(np.array(pattern["sources"]) // 128).values()) == {
             128 // TEXTS[pattern["instruction"]][1]

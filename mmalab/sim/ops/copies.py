@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmalab.sim import faults, shadow
+from mmalab.sim import bypass, faults, shadow
 from mmalab.sim.instruction import Run, Site, effect
 from mmalab.sim.memory import Access
 from mmalab.sim.ops.loads import CACHE_HINTS
@@ -43,7 +43,8 @@ def fetch(
 
 @effect("cp.async")
 def copy(site: Site) -> Run:
-    has_policy = "L2::cache_hint" in site.take_all(*CACHE_HINTS)
+    hints = site.take_all(*CACHE_HINTS)
+    has_policy, bypasses = "L2::cache_hint" in hints, "cg" in hints
     site.need("shared", "shared::cta")
     site.need("global")
     operands = site.expect(3 + has_policy, 4 + has_policy)
@@ -56,14 +57,15 @@ def copy(site: Site) -> Run:
     site.moves(size, "")
 
     def run(threads: Threads) -> None:
-        machine, lengths = threads.machine, threads.read(amount)
-        data = fetch(
-            machine, threads.ids, threads.each(origin(threads)), ~lengths * size if ignores else lengths, size
-        )
-        access = Access(
-            threads.ids, threads.each(destination(threads)), size, "shared", flags=shadow.IN_FLIGHT
-        )
+        machine, ids, lengths = threads.machine, threads.ids, threads.read(amount)
+        lengths = ~lengths * size if ignores else lengths
+        sources, targets = threads.each(origin(threads)), threads.each(destination(threads))
+        data = fetch(machine, ids, sources, lengths, size)
+        access = Access(ids, targets, size, "shared", flags=shadow.IN_FLIGHT, counted=not bypasses)
         machine.memory.write(access, data)
+        if bypasses:  # zeros come from no line, so they count as if they came from their own row
+            passes = bypass.wavefronts(np.where(lengths > 0, sources, targets), targets, ids)
+            machine.count("shared_store_wavefronts", passes)
 
         def land(chosen: np.ndarray, actor: int | None = None) -> None:
             part = part_of(access, chosen)
