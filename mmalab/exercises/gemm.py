@@ -69,7 +69,7 @@ def per_mma(rows: int, cols: int) -> float:
 def whole_rows(rng: Rng) -> Iterator[Launch]:
     """Rung 9 on a short K, with a budget of one store for each sector of C."""
     rung = RUNGS[9]
-    x = Matmul(rng, rung.tile[0], 2 * rung.tile[1], 64, out=np.float16)
+    x = Matmul(rng, rung.tile[0], 2 * rung.tile[1], 64, None, out=np.float16)
     grid, threads, args, shared_mem = rung.launch(x.a, x.b, x.d)
     launch = Launch(grid, (threads,), dict(zip("ABCMNK", args, strict=True)), x.label, shared_mem)
     launch.budget = {"global_store_sectors": x.d.array.nbytes // 32}
@@ -227,11 +227,12 @@ EXERCISES = {
         cases=whole_rows,
         tensor_cores=True,
         faults={
-            "race": "Lanes read what other lanes wrote. Put __syncwarp() after the last write to `spare`.",
+            "race": "In shared memory, put __syncwarp() after the last write to `spare`. "
+            "In global memory, remember that the rows of C are N apart.",
             "misaligned": "A half2 starts at an even column, and a chunk at a multiple of 8.",
             "out-of-bounds": "Rows and columns count from the warp's own corner, and stay below 64.",
         },
-        over_budget="In one copy16, neighbouring lanes must take neighbouring chunks of a row.",
+        over_budget="Go through `spare`, and let neighbouring lanes copy neighbouring chunks of a row.",
         hints=[
             "First write every d[i][j] to `spare`: one half2 at (16 i + g, 8 j + 2 t), and one 8 rows lower.",
             "A row of 64 halves is 8 chunks, so one copy16 of the whole warp moves 4 rows.",

@@ -21,11 +21,11 @@ __device__ void store_rows(half* to, int N, const float (&d)[4][8][4], Tile<64, 
 
 __global__ void frugal(const half* A, const half* B, half* C, int M, int N, int K) {
     extern __shared__ Stage stages[];
-    int2 place = banded(blockIdx.y * gridDim.x + blockIdx.x, M / 256, N / 128, 8);
+    int2 place = banded(blockIdx.y * gridDim.x + blockIdx.x, M / 256, N / 128, 8);  // .x is the row, .y the column
     int m0 = place.x * 256, n0 = place.y * 128, tiles = K / 64;
     WarpTile mine;  // one of 8
 
-    // The loop of rung 8.
+    // The loop of rung 8. Past the end of K, it fetches the last tile again.
     auto fetch = [&](unsigned tile) {
         unsigned k = 64 * min(tile, tiles - 1);
         stages[tile % STAGES].a.copy_async<256>(&A[m0 * K + k], K);
@@ -37,7 +37,7 @@ __global__ void frugal(const half* A, const half* B, half* C, int M, int N, int 
     for (int tile = 0; tile < STAGES - 1; tile++) fetch(tile);
     cp_async_wait<STAGES - 2>();
     __syncthreads();
-    auto now = load(0, 0);
+    auto now = load(0, 0);  // the fragments of A and B for 16 values of k
     for (int tile = 0; tile < tiles; tile++) {
 #pragma unroll
         for (int k = 16; k < 64; k += 16) {
