@@ -81,6 +81,18 @@ def in_bands(block: int, down: int, across: int, band: int) -> tuple[int, int]:
     return sorted(tiles, key=lambda tile: (tile[0] // band, tile[1], tile[0]))[block]
 
 
+def column_first(block: int, down: int, across: int, band: int) -> tuple[int, int]:
+    return in_bands(block, down, across, band)[::-1]
+
+
+def whole_bands(block: int, down: int, across: int, band: int) -> tuple[int, int]:
+    return in_bands(block, down + band, across, band)
+
+
+def along_rows(block: int, down: int, across: int, band: int) -> tuple[int, int]:
+    return in_bands(block, down, across, 1)
+
+
 def band_cases(rng: Rng) -> Iterator[tuple[int, int, int, int]]:
     for down, across, band in (5, 3, 3), (4, 2, 1), (3, 2, 8), (11, int(rng.integers(2, 6)), 4):
         yield from ((block, down, across, band) for block in range(down * across))
@@ -209,13 +221,9 @@ EXERCISES = {
         spec=in_bands,
         cases=band_cases,
         mistakes={
-            "Return the row first, then the column.": lambda *args: in_bands(*args)[::-1],
-            "The last band may have fewer rows than `band`.": lambda block, down, across, band: in_bands(
-                block, down + band, across, band
-            ),
-            "That goes along the rows. Within a band, go down each column.": (
-                lambda block, down, across, band: divmod(block, across)
-            ),
+            "Return the row first, then the column.": column_first,
+            "The last band may have fewer rows than `band`.": whole_bands,
+            "That goes along the rows. Within a band, go down each column.": along_rows,
         },
         hints=[
             "A whole band has `band * across` tiles. Which band is the block in, and which tile of it is it?",

@@ -1,10 +1,11 @@
-// Rung 9: less traffic. A taller tile asks for fewer bytes, blocks share them in L2, and C leaves in whole rows.
+// Rung 9: less traffic. The tile is taller, blocks go in bands, and C leaves in whole rows.
 #include <mmalab/tiles.cuh>
 
 constexpr int STAGES = 3;
 struct Stage { Tile<256, 64> a; Tile<64, 128> b; };  // 48 KB
 
-// A warp stores its 64 x 64, whose corner is `to`. d[i][j] is the 16 x 8 at (16 i, 8 j). `spare` is the warp's own.
+// A warp stores its 64 x 64, whose corner is `to`. d[i][j] is the 16 x 8 at (16 i, 8 j).
+// `spare` is shared memory that no other warp uses.
 __device__ void store_rows(half* to, int N, const float (&d)[4][8][4], Tile<64, 64>& spare) {
     unsigned lane = threadIdx.x % 32, g = lane / 4, t = lane % 4;
     for (int i = 0; i < 4; i++)
@@ -21,7 +22,8 @@ __device__ void store_rows(half* to, int N, const float (&d)[4][8][4], Tile<64, 
 
 __global__ void frugal(const half* A, const half* B, half* C, int M, int N, int K) {
     extern __shared__ Stage stages[];
-    int2 place = banded(blockIdx.y * gridDim.x + blockIdx.x, M / 256, N / 128, 8);  // .x is the row, .y the column
+    int block = blockIdx.y * gridDim.x + blockIdx.x;
+    int2 place = banded(block, M / 256, N / 128, 8);  // .x is the row, .y the column
     int m0 = place.x * 256, n0 = place.y * 128, tiles = K / 64;
     WarpTile mine;  // one of 8
 
@@ -32,7 +34,9 @@ __global__ void frugal(const half* A, const half* B, half* C, int M, int N, int 
         stages[tile % STAGES].b.copy_async<256>(&B[k * N + n0], N);
         cp_async_commit();
     };
-    auto load = [&](unsigned tile, int k) { return mine.load(stages[tile % STAGES].a, stages[tile % STAGES].b, k); };
+    auto load = [&](unsigned tile, int k) {
+        return mine.load(stages[tile % STAGES].a, stages[tile % STAGES].b, k);
+    };
 
     for (int tile = 0; tile < STAGES - 1; tile++) fetch(tile);
     cp_async_wait<STAGES - 2>();
