@@ -14,7 +14,17 @@ from typing import NamedTuple
 import dateutil.parser
 
 from mmalab.course import senders
-from mmalab.course.folder import BOOKKEEPING, TIMESTAMP, Course, digest, files_in, is_litter, read_json, write
+from mmalab.course.folder import (
+    BOOKKEEPING,
+    TIMESTAMP,
+    Course,
+    digest,
+    files_in,
+    is_litter,
+    people_in,
+    read_json,
+    write,
+)
 from mmalab.course.roster import Person, Say, read_table
 from mmalab.course.senders import Entry, Sender
 from mmalab.course.submissions import MAX_BYTES
@@ -147,7 +157,7 @@ def collect(
         raise BadInput(f"{download} is not a ZIP file, or is cut short. Download it again.") from None
     with archive, course.locked(), course.gradebook() as book:
         due = book.update_or_create_assignment(assignment, **{"duedate": utc(due)} if due else {}).duedate
-        people = [Person(*(getattr(s, field) or "" for field in Person._fields)) for s in book.students]
+        people = people_in(book)
         owned, unmatched = _sort_out(archive, assignment, people, sheet, say)
         dates = [_date(files) for files in owned.values()]
         has_dates = bool(dates) and max(dates) - min(dates) > ONE_DOWNLOAD

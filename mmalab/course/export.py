@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mmalab.course.folder import Course, files_in, read_json
+from mmalab.course.folder import Course, files_in, people_in, read_json
 from mmalab.course.records import TROUBLE, read_report, receipt_for, seconds_late
 from mmalab.course.roster import Person
 from mmalab.errors import BadInput
@@ -31,7 +31,7 @@ def marks(course: Course, assignments: Sequence[str] = ()) -> list[Mark]:
     for name in assignments:
         course.source(name)
     with course.gradebook() as book:
-        people = {s.id: Person(*(getattr(s, field) or "" for field in Person._fields)) for s in book.students}
+        people = {person.id: person for person in people_in(book)}
         for assignment in book.assignments:
             if not assignment.notebooks or (assignments and assignment.name not in assignments):
                 continue

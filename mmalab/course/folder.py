@@ -84,6 +84,10 @@ def digest(files: Iterable[Path]) -> str:
     return total.hexdigest()
 
 
+def people_in(book: Gradebook) -> list[Person]:
+    return [Person(*(getattr(s, field) or "" for field in Person._fields)) for s in book.students]
+
+
 class Course:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -39,16 +40,18 @@ def parse(path: str, assignment: str, people: Sequence[Person]) -> Entry:
     if found and is_canvas and not any(found[2].endswith(f"_{p.id}") or p.id in folders for p in people):
         return Entry(Sender("canvas", found[2], found[4], bool(found[3])), found[1], found[5])
     rest = path.replace(assignment, "")
-    ids = [p.id for p in people if re.search(rf"(^|[/_ ]){re.escape(p.id)}([/_ ]|\.\w+$)", rest)]
+    ids = [p.id for p in people if p.id in rest]  # first, since a pattern for each of a large class is slow
+    ids = [each for each in ids if re.search(rf"(^|[/_ ]){re.escape(each)}([/_ ]|\.\w+$)", rest)]
     late = True if "_LATE_" in rest else None
     return Entry(Sender("", "", ids[0] if len(ids) == 1 else "", late), "", filename)
 
 
-def _is_named(person: Person, name: str) -> bool:
+@cache
+def _spellings(person: Person) -> frozenset[str]:
     """In either order. Some versions of Canvas drop each letter that is not ASCII."""
     orders = (person.first_name + person.last_name, person.last_name + person.first_name)
     spellings = {squash(text) for n in orders for text in (n, n.encode("ascii", "ignore").decode())}
-    return squash(name) in spellings - {""}
+    return frozenset(spellings - {""})
 
 
 def _has_number(person: Person, number: str) -> bool:
@@ -65,7 +68,8 @@ def find(sender: Sender, people: Sequence[Person], email: str = "") -> tuple[lis
         return [p for p in people if p.id == sender.number], True
     if by_email := [p for p in people if email and email.casefold() in (p.email.casefold(), p.id.casefold())]:
         return by_email, True
-    named = [p for p in people if _is_named(p, sender.name)]
+    name = squash(sender.name)
+    named = [p for p in people if name in _spellings(p)]
     numbered = [p for p in people if _has_number(p, sender.number)]
     numbered = [p for p in numbered if sender.number in (p.id, p.lms_user_id)] or numbered
     if both := [p for p in named if p in numbered or p.id == sender.number]:
