@@ -8,11 +8,18 @@ import numpy as np
 
 from mmalab.exercises.frame import CheckFailed, Cuda, Function, Launch, Matmul, Rng
 from mmalab.launch import Run
-from mmalab.tiling.ladder import RUNGS
+from mmalab.tiling.ladder import RUNGS, Rung
 
 KIB = 1024
 MMA_A_TILE = 128  # of one warp in rung 7
 AHEAD = 2  # the tiles on their way while one is multiplied, with three stages
+
+
+def launch_of(rung: Rung, x: Matmul, budget: dict[str, int]) -> Launch:
+    grid, threads, args, shared_mem = rung.launch(x.a, x.b, x.d)
+    return Launch(
+        grid, (threads,), dict(zip("ABCMNK", args, strict=True)), x.label, shared_mem, budget=budget
+    )
 
 
 def climb(number: int, **each_mma: float) -> Callable[[Rng], Iterator[Launch]]:
@@ -23,12 +30,10 @@ def climb(number: int, **each_mma: float) -> Callable[[Rng], Iterator[Launch]]:
         m, n = (rng.permutation([1, 2]) * rung.tile).tolist()
         for k in [64] * (number == 7) + [320 if number == 7 else 192]:
             x = Matmul(rng, m, n, k, out=np.float16)
-            grid, threads, args, shared_mem = rung.launch(x.a, x.b, x.d)
             budget = {name: int(most * m * n * k / 2048) for name, most in {"mma": 1, **each_mma}.items()}
-            launch = Launch(grid, (threads,), dict(zip("ABCMNK", args, strict=True)), x.label, shared_mem)
-            launch.budget = budget
+            launch = launch_of(rung, x, budget)
             if number == 7 and k > 64:
-                launch.verify = overlaps(x, shared_mem)
+                launch.verify = overlaps(x, launch.shared_mem)
             yield launch
 
     return cases
@@ -70,10 +75,7 @@ def whole_rows(rng: Rng) -> Iterator[Launch]:
     """Rung 9 on a short K, with a budget of one store for each sector of C."""
     rung = RUNGS[9]
     x = Matmul(rng, rung.tile[0], 2 * rung.tile[1], 64, None, out=np.float16)
-    grid, threads, args, shared_mem = rung.launch(x.a, x.b, x.d)
-    launch = Launch(grid, (threads,), dict(zip("ABCMNK", args, strict=True)), x.label, shared_mem)
-    launch.budget = {"global_store_sectors": x.d.array.nbytes // 32}
-    yield launch
+    yield launch_of(rung, x, {"global_store_sectors": x.d.array.nbytes // 32})
 
 
 def in_bands(block: int, down: int, across: int, band: int) -> tuple[int, int]:

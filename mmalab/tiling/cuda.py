@@ -133,16 +133,16 @@ def _bytes(name: str) -> int:
 
 def _layout(matrix: str, size: str, **axes: np.ndarray) -> str:
     lines = [
-        f"    static __device__ int {axis}(unsigned lane, unsigned index) {{ return {_formula(places)}; }}"
+        f"    static __device__ int {axis}(unsigned lane, unsigned index) {{ return {formula(places)}; }}"
         for axis, places in axes.items()
     ]
     return "\n".join([f"struct Fragment{matrix} {{", f"    static constexpr int {size};", *lines, "};"])
 
 
-def _formula(places: np.ndarray) -> str:
+def formula(places: np.ndarray, index: str = "index") -> str:
     """A table by lane and index, as C++. Each bit adds a fixed step; neighbouring bits make one term."""
     terms = []
-    for name, values in ("lane", places[:, 0]), ("index", places[0]):
+    for name, values in ("lane", places[:, 0]), (index, places[0]):
         low = 1
         while low < len(values):
             high, step = 2 * low, values[low]

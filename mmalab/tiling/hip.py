@@ -1,12 +1,12 @@
 """An AMD plan as source: rocWMMA's fragment declarations, and a HIP kernel on the matrix builtins."""
 
 from importlib.resources import files
-from itertools import groupby
 from string import Template
 
 from mmalab.errors import BadInput
-from mmalab.layouts import Layout, Operand
+from mmalab.layouts import Operand
 from mmalab.layouts.amd import AmdMma
+from mmalab.tiling.cuda import formula
 from mmalab.tiling.plans import Plan, by
 
 # PTX's name: clang's type, and rocWMMA's
@@ -52,8 +52,8 @@ def source(plan: Plan) -> str:
         "slot": "i" if spread == 1 else f"{spread} * i", "call": _call(mma),
     }  # fmt: skip
     for letter in "abd":
-        layout = getattr(mma, letter)
-        fields |= {f"{letter}_row": formula(layout, 1), f"{letter}_col": formula(layout, 2)}
+        _, rows, cols = getattr(mma, letter).coordinates.transpose(2, 0, 1)
+        fields |= {f"{letter}_row": formula(rows, "i"), f"{letter}_col": formula(cols, "i")}
     return Template(files(__package__).joinpath("gemm.hip").read_text("utf-8")).substitute(
         fields | _masks(plan)
     )
@@ -73,20 +73,6 @@ def _masks(plan: Plan) -> dict[str, str]:
         "if_b": f"if ({b}) " if b else "",
         "if_d": "if (m < m_end && n < n_end) " * plan.ragged,
     }
-
-
-def formula(layout: Layout, axis: int) -> str:
-    """The row (axis 1) or column (2) of a lane's value `i`, in C. A run of doubling steps is one term."""
-    terms = []
-    for name, steps in ("lane", layout.lane), ("i", layout.index):
-        moves = [(bit, step[axis]) for bit, step in enumerate(steps)]
-        for scale, run in groupby(moves, lambda move: move[1] / 2 ** move[0]):
-            (first, distance), *rest = run
-            if scale:
-                divided = f" / {2**first}" if first else ""
-                wrapped = f" % {2 << len(rest)}" if first + len(rest) + 1 < len(steps) else ""
-                terms.append(name + divided + wrapped + (f" * {distance}" if distance > 1 else ""))
-    return " + ".join(terms) or "0"
 
 
 def _call(mma: AmdMma) -> str:

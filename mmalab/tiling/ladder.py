@@ -23,6 +23,8 @@ class Rung:
     threads: int
     wavefronts: float  # of shared memory, in and out, for each 16 x 8 x 16 of the product
     stages: int = 0  # in dynamic shared memory
+    copy_engine: bool = False  # it takes tensor maps, and each stage has two barriers
+    persistent: bool = False  # a block makes many tiles
 
     @property
     def number(self) -> int:
@@ -39,9 +41,9 @@ class Rung:
 
     @property
     def shared_mem(self) -> int:
-        if self.number == 12:
+        if self.persistent:
             return routes.persistent_shared(self.tile[1])
-        barriers = 16 * (self.number == 11)
+        barriers = 16 * self.copy_engine
         return self.stages * (sum(self.tile) * 64 * 2 + barriers)
 
     @property
@@ -59,11 +61,9 @@ class Rung:
         (m, k), n, (down, across) = a.shape, b.shape[1], self.tile
         if m % down or n % across or k % 64:
             raise BadInput(f"Rung {self.number} needs M, N and K to be multiples of {down}, {across} and 64.")
-        if self.number >= 11:
+        if self.copy_engine:
             a, b = TensorMap(a, (128, 64), swizzle=128), TensorMap(b, (64, 64), swizzle=128)
-        grid = (
-            routes.blocks(m // down * (n // across), sms) if self.number == 12 else (n // across, m // down)
-        )
+        grid = routes.blocks(m // down * (n // across), sms) if self.persistent else (n // across, m // down)
         return grid, self.threads, (a, b, c, m, n, k), self.shared_mem
 
 
@@ -80,8 +80,18 @@ RUNGS = {
         Rung("08_prefetch", "fragment prefetch", "a100", (128, 128), 128, 1.5, stages=3),
         Rung("09_traffic", "less traffic", "a100", (256, 128), 256, 1.375, stages=3),
         Rung("10_wgmma", "wgmma", "h100", (128, 256), 256, 1, stages=4),
-        Rung("11_pipeline", "producer, consumers", "h100", (128, 256), 288, 1, stages=4),
-        Rung("12_persistent", "persistent blocks", "h100", (128, 256), 384, 1, stages=4),
+        Rung("11_pipeline", "producer, consumers", "h100", (128, 256), 288, 1, stages=4, copy_engine=True),
+        Rung(
+            "12_persistent",
+            "persistent blocks",
+            "h100",
+            (128, 256),
+            384,
+            1,
+            stages=4,
+            copy_engine=True,
+            persistent=True,
+        ),
     ]
 }
 STAGED = {stages: replace(RUNGS[7], stages=stages) for stages in range(2, 8)}

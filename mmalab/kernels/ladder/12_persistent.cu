@@ -1,6 +1,7 @@
 // Rung 12: a block stays on its SM and makes tile after tile, so the next is loading while this one is stored.
 // This is the kernel of ml.gemm on Hopper. It takes any M, N and K: loads are zero-filled and stores masked.
 #include <mmalab/hopper.cuh>
+#include <mmalab/tiles.cuh>
 #ifndef BN  // ml.gemm sets these
 #define BN 256
 #define IN half
@@ -19,9 +20,9 @@ struct Shared {
 
 // The corner of a tile of C. Tiles are numbered down bands of about 16, so those in work share their inputs in L2.
 __device__ int2 corner(int tile, int down, int across) {
-    int bands = max(1, (down + 8) / 16), band = (down + bands - 1) / bands;
-    int top = tile / across / band * band, height = min(band, down - top), within = tile - top * across;
-    return {(top + within % height) * BM, within / height * BN};
+    int bands = max(1, (down + 8) / 16);
+    int2 place = banded(tile, down, across, (down + bands - 1) / bands);
+    return {place.x * BM, place.y * BN};
 }
 
 // SIZE rows of A, or columns of B, by 64 values of k. A swizzled box is at most 64 elements wide.
