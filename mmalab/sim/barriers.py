@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmalab.errors import KernelFault
 from mmalab.sim import faults
 from mmalab.sim.instruction import Instruction
 from mmalab.sim.registers import WARP, Threads
@@ -98,10 +97,8 @@ class Barriers:
             rows = [(i, f"reached by {faults.who(self.machine, thread)}") for i, thread in places.values()]
             headline = "divergence: some threads pass by one barrier and wait at another"
             advice = "Every thread of a block must reach the same `__syncthreads()`, or exit."
-            error = faults.fault(
-                self.machine, "divergence", headline, max(barrier.places.values()), rows, advice
-            )
-            raise KernelFault(str(error), "divergence", rows[0][0].line)
+            last = max(barrier.places.values())
+            raise faults.fault(self.machine, "divergence", headline, last, rows, advice, blamed=0)
 
     def _try(self, block: int, number: int) -> None:
         """A barrier counts whole warps. A warp has arrived when all its lanes that still run have."""

@@ -28,16 +28,22 @@ UNLUCKY = "A GPU may well give the right answer today, and not tomorrow."
 
 
 def fault(
-    machine: "Machine", kind: str, headline: str, thread: int, rows: list[Row], advice: str = ""
+    machine: "Machine",
+    kind: str,
+    headline: str,
+    thread: int,
+    rows: list[Row],
+    advice: str = "",
+    blamed: int = -1,
 ) -> KernelFault:
-    """A fault in the block of `thread`, at the line of the last row."""
+    """A fault in the block of `thread`, at the line of the `blamed` row."""
     launch = machine.launch
     texts = [launch.text_of(instruction) for instruction, _ in rows]
     lines = [f"{headline}, block {launch.block_name(machine.first_block + machine.block_of[thread])}"]
     for text, (instruction, what) in zip(texts, rows, strict=True):
         callers = "".join(f", called from line {line}" for line in dict.fromkeys(instruction.lines[1:]))
         lines.append(f"  line {instruction.line:<3} {text:<{max(map(len, texts))}}   {what}{callers}")
-    return KernelFault("\n".join([*lines, advice]).rstrip(), kind, rows[-1][0].line)
+    return KernelFault("\n".join([*lines, advice]).rstrip(), kind, rows[blamed][0].line)
 
 
 def here(
@@ -197,8 +203,7 @@ def uninitialized(machine: "Machine", thread: int, origin: int, use: str) -> Ker
             key=lambda r: r.offset,
         )
         headline = f"uninitialized {_place(machine, region, offset - region.offset)}"
-    error = fault(machine, kind, headline, thread, [(source, "read here"), used], advice)
-    return KernelFault(str(error), kind, source.line)
+    return fault(machine, kind, headline, thread, [(source, "read here"), used], advice, blamed=0)
 
 
 def trap(machine: "Machine", thread: int) -> KernelFault:

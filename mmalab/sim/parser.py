@@ -114,9 +114,8 @@ class Parser:
         elif tokens.skip(".address_size"):
             tokens.expect("64")
         elif tokens.skip(".target"):
-            if not (target := re.fullmatch(r"sm_(\d{2,3})[af]?", tokens.next.text)):
+            if not re.fullmatch(r"sm_\d{2,3}[af]?", tokens.next.text):
                 raise tokens.unexpected("a target such as sm_80")
-            self.module.target = int(target[1])
             while tokens.take("word") and tokens.skip(","):
                 pass
         elif tokens.skip(".section"):

@@ -89,10 +89,6 @@ class Statement:
     lines: tuple[int, ...] = ()  # in the CUDA source: where it stands, then the calls that inlined it
     is_moved: bool = False  # the compiler gave it no line, so `lines` are a neighbour's
 
-    @property
-    def line(self) -> int:
-        return self.lines[0] if self.lines else self.ptx_line
-
     @cached_property
     def full_opcode(self) -> str:
         return ".".join([self.opcode, *self.modifiers])
@@ -113,7 +109,6 @@ class Function:
 
 @dataclass(eq=False)
 class Module:
-    target: int = 0  # 90 for sm_90 and sm_90a
     functions: dict[str, Function] = field(default_factory=dict)
     variables: list[Variable] = field(default_factory=list)
 

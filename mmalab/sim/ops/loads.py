@@ -10,7 +10,6 @@ from mmalab.sim.forms import DTYPES
 from mmalab.sim.instruction import Run, Site, effect
 from mmalab.sim.memory import Access
 from mmalab.sim.registers import RAW, Slot, Threads, Undefined, raw
-from mmalab.sim.syntax import Name, flatten
 
 SCOPES = ("cta", "cluster", "gpu", "sys")
 ORDERINGS = ("relaxed", "acquire", "release", "acq_rel")
@@ -77,8 +76,7 @@ def _watches_a_flag(site: Site, ordering: str) -> bool:
     """`volatile` alone orders nothing: a volatile load may race, unless a branch hangs on it."""
     function = site.frame.function
     if ordering in ("volatile", "cv"):
-        names = [name for name in flatten(site.args[0]) if isinstance(name, Name)]
-        return any(name.meaning in flow.steering(function) for name in names)
+        return bool(flow.registers(site.args[0]) & flow.steering(function))
     return bool(ordering)
 
 

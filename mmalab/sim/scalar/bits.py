@@ -4,7 +4,8 @@ import numpy as np
 
 from mmalab.numerics.rounding import Array
 from mmalab.sim.forms import Form, Pure, pure
-from mmalab.sim.scalar.registers import BITS, INTEGERS, join, split, unsigned, width
+from mmalab.sim.registers import raw
+from mmalab.sim.scalar.registers import BITS, INTEGERS, join, split, width
 
 LOGIC: dict[str, np.ufunc] = {
     "and": np.bitwise_and,
@@ -117,7 +118,7 @@ def permute(form: Form) -> Pure:
         for place in range(4):
             digit = c >> 4 * place
             byte = (source >> 8 * (digit & 7)).astype(np.int8) >> (digit >> 3 & 1).astype(np.int8) * 7
-            result = result | unsigned(byte).astype(np.uint32) << 8 * place
+            result = result | raw(byte).astype(np.uint32) << 8 * place
         return result
 
     return Pure([form.need("b32")], ["b32"] * 3, apply, "bits")

@@ -4,8 +4,9 @@ import numpy as np
 
 from mmalab.numerics.rounding import Array
 from mmalab.sim.forms import DTYPES, Form, Pure, pure
+from mmalab.sim.registers import raw
 from mmalab.sim.scalar.bits import LOGIC
-from mmalab.sim.scalar.registers import BITS, FLOATS, INTEGERS, Float, Function, join, split, unsigned
+from mmalab.sim.scalar.registers import BITS, FLOATS, INTEGERS, Float, Function, join, split
 
 ORDER: dict[str, Function] = {
     "eq": np.equal,
@@ -75,9 +76,9 @@ def set_value(form: Form) -> Pure:
     result, kind = form.need(*INTEGERS, *FLOATS), form.need(*VALUES, *FLOATS)
     test, combine, paired = comparison(form, kind), form.take("and", "or", "xor"), kind.endswith("x2")
     if result in FLOATS:
-        true = unsigned(Float(result.removesuffix("x2")).write(np.ones(1)))
+        true = raw(Float(result.removesuffix("x2")).write(np.ones(1)))
     else:
-        true = ~unsigned(np.zeros(1, DTYPES["u16" if paired else result]))
+        true = ~raw(np.zeros(1, DTYPES["u16" if paired else result]))
 
     def apply(a: Array, b: Array, *c: Array) -> Array:
         holds = test(a, b)

@@ -5,7 +5,8 @@ import numpy as np
 
 from mmalab.numerics.rounding import TO_INTEGER, Array, redirect, round_to, sum_to_odd, two_sum
 from mmalab.sim.forms import DTYPES, Form, Pure, pure
-from mmalab.sim.scalar.registers import INTEGERS, Float, Function, join, saturate, split, unsigned
+from mmalab.sim.registers import raw
+from mmalab.sim.scalar.registers import INTEGERS, Float, Function, join, saturate, split
 
 WHOLE = ("s8", "u8", *INTEGERS)
 REAL = ("f16", "bf16", "f32", "f64")
@@ -101,7 +102,7 @@ def to_tf32(form: Form) -> Function:
     mode, relu, finite = form.need("rna", "rn", "rz"), form.take("relu"), form.take("satfinite")
 
     def apply(a: Array) -> Array:
-        bits = unsigned(np.where(a <= 0, 0, a) if relu else a)
+        bits = raw(np.where(a <= 0, 0, a) if relu else a)
         increment = {"rna": 0x1000, "rn": 0xFFF + (bits >> 13 & 1), "rz": 0}[mode]
         result = (bits + increment) & 0xFFFFE000
         result = np.where(np.isnan(a), bits & 0xFFFFE000 if mode == "rna" else 0x7FFFE000, result)
@@ -133,7 +134,7 @@ def to_fp8_pair(form: Form, to: str) -> Pure:
 
     def narrow(x: Array) -> Array:
         x = np.clip(np.where(x <= 0, 0, x) if relu else x, -largest, largest)
-        return join(np.where(np.isnan(x), 0x7F, unsigned(x.astype(FP8_PAIRS[to]))))
+        return join(np.where(np.isnan(x), 0x7F, raw(x.astype(FP8_PAIRS[to]))))
 
     if form.need("f32", "f16x2") == "f32":
         return Pure([to], ["f32", "f32"], lambda a, b: narrow(pair(a, b)), "bits")
@@ -148,7 +149,7 @@ def pack_integers(form: Form) -> Pure:
     lowest = -(1 << bits - 1) if to.startswith("s") else 0
 
     def apply(a: Array, b: Array, *c: Array) -> Array:
-        high, low = (unsigned(np.clip(x, lowest, lowest + 2**bits - 1)) & 2**bits - 1 for x in (a, b))
+        high, low = (raw(np.clip(x, lowest, lowest + 2**bits - 1)) & 2**bits - 1 for x in (a, b))
         return high << bits | low | (c[0] << 2 * bits if c else 0)
 
     inputs = [form.need("s32")] * 2 + ([form.need("b32")] if bits < 16 else [])

@@ -8,7 +8,8 @@ from mmalab.numerics.fma import nearest as fma
 from mmalab.numerics.fma import nearest_and_nan
 from mmalab.numerics.rounding import TO_INTEGER, Array, error_sign, redirect, round_to, sum_to_odd, two_sum
 from mmalab.sim.forms import Form, Pure, pure
-from mmalab.sim.scalar.registers import FLOATS, HALVES, Float, Function, elementwise, unsigned
+from mmalab.sim.registers import raw
+from mmalab.sim.scalar.registers import FLOATS, HALVES, Float, Function, elementwise
 
 
 class Operation(NamedTuple):
@@ -127,8 +128,8 @@ def upper_word(function: Function) -> Function:
     number = Float("f64", ftz=True)
 
     def apply(a: Array) -> Array:
-        result = number.flush(function(number.read((unsigned(a) >> 32 << 32).view(np.float64))))
-        return np.where(np.isnan(result), 0x7FFFFFFF, unsigned(result) >> 32) << 32
+        result = number.flush(function(number.read((raw(a) >> 32 << 32).view(np.float64))))
+        return np.where(np.isnan(result), 0x7FFFFFFF, raw(result) >> 32) << 32
 
     return apply
 
@@ -152,10 +153,10 @@ def extreme(form: Form) -> Pure:
     choose, tie = (np.minimum, np.bitwise_or) if form.name == "min" else (np.maximum, np.bitwise_and)
 
     def pick(a: Array, b: Array) -> Array:
-        result = np.where(a == b, tie(unsigned(a), unsigned(b)).view(a.dtype), choose(a, b))
+        result = np.where(a == b, tie(raw(a), raw(b)).view(a.dtype), choose(a, b))
         return result if nan_wins else np.where(np.isnan(a), b, np.where(np.isnan(b), a, result))
 
     def pick_magnitude(a: Array, b: Array) -> Array:
-        return np.copysign(pick(np.abs(a), np.abs(b)), (unsigned(a) ^ unsigned(b)).view(a.dtype))
+        return np.copysign(pick(np.abs(a), np.abs(b)), (raw(a) ^ raw(b)).view(a.dtype))
 
     return elementwise(kind, 2, Float.of(form, kind).lift(pick_magnitude if xor_sign else pick))

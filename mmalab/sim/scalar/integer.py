@@ -5,7 +5,8 @@ import numpy as np
 from mmalab.errors import Unsupported
 from mmalab.numerics.rounding import Array
 from mmalab.sim.forms import DTYPES, Form, Pure, pure
-from mmalab.sim.scalar.registers import INTEGERS, Function, elementwise, saturate, split, unsigned, width
+from mmalab.sim.registers import raw
+from mmalab.sim.scalar.registers import INTEGERS, Function, elementwise, saturate, split, width
 
 CARRY = ["%carry"]
 
@@ -18,7 +19,7 @@ def high_product(a: Array, b: Array) -> Array:
     """The upper half of a * b. For 64 bits, that is long multiplication in 32-bit digits."""
     if width(a) < 64:
         return (widen(a) * widen(b) >> width(a)).astype(a.dtype)
-    (a1, a0), (b1, b0) = divmod(unsigned(a), 1 << 32), divmod(unsigned(b), 1 << 32)
+    (a1, a0), (b1, b0) = divmod(raw(a), 1 << 32), divmod(raw(b), 1 << 32)
     middle = a1 * b0 + (a0 * b0 >> 32)
     high = a1 * b1 + (middle >> 32) + (a0 * b1 + (middle & 0xFFFFFFFF) >> 32)
     return high.view(a.dtype) - (a < 0) * b - (b < 0) * a
@@ -35,7 +36,7 @@ def with_carry(form: Form, kind: str, inputs: int, terms: Function) -> Pure:
     reads, writes = form.name.endswith("c"), bool(form.take("cc"))
 
     def apply(*xs: Array) -> Array | tuple[Array, Array]:
-        a, b = map(unsigned, terms(*xs[:inputs]))
+        a, b = map(raw, terms(*xs[:inputs]))
         partial = a + b
         total = partial + (xs[-1] if reads else form.name == "sub")
         return (total, (partial < a) | (total < partial)) if writes else total
@@ -84,7 +85,7 @@ def divide(form: Form) -> Pure:
     """Quotients round toward zero. PTX leaves division by zero open; the card answers with all ones."""
 
     def apply(a: Array, b: Array) -> Array:
-        magnitude = (unsigned(np.abs(a)) // unsigned(np.abs(b))).view(a.dtype)
+        magnitude = (raw(np.abs(a)) // raw(np.abs(b))).view(a.dtype)
         quotient = magnitude if a.dtype.kind == "u" else magnitude * ((a ^ b) >> width(a) - 1 | 1)
         result = quotient if form.name == "div" else a - quotient * b
         return result if b.all() else np.where(b == 0, ~np.zeros_like(b), result)

@@ -9,6 +9,7 @@ import numpy as np
 
 from mmalab.numerics.rounding import Array
 from mmalab.sim.forms import DTYPES, Form, Pure
+from mmalab.sim.registers import raw
 
 Function = Callable[..., Any]
 
@@ -20,10 +21,6 @@ FLOATS = ("f32", "f64", *HALVES)
 
 def width(x: Array) -> int:
     return 8 * x.itemsize
-
-
-def unsigned(x: Array) -> Array:
-    return x.view(f"u{x.itemsize}")
 
 
 def saturate(x: Array, dtype: Any) -> Array:
@@ -82,7 +79,7 @@ class Float:
             x = np.where(x <= 0, 0, x)
         result = x.astype(self.dtype, copy=False)
         if x.size and np.isnan(x.max()):
-            return np.where(np.isnan(x), self.nan(*sources), unsigned(result)).view(DTYPES[self.name])
+            return np.where(np.isnan(x), self.nan(*sources), raw(result)).view(DTYPES[self.name])
         return result.view(np.uint16) if self.name == "bf16" else result
 
     def flush(self, x: Array) -> Array:
@@ -98,8 +95,8 @@ class Float:
         result: Any = np.array(2 * sign - quiet if bits == 64 else sign - 1, f"u{bits // 8}")
         for source in reversed(sources):
             if source.itemsize == 8:
-                payload = unsigned(source) >> 52 - fraction & quiet - 1
-                passed = unsigned(source) >> 64 - bits & sign | sign - quiet | payload
+                payload = raw(source) >> 52 - fraction & quiet - 1
+                passed = raw(source) >> 64 - bits & sign | sign - quiet | payload
                 result = np.where(np.isnan(source), passed.astype(result.dtype), result)
         return result
 
