@@ -83,8 +83,7 @@ def column_sums_cases(rng: Rng) -> Iterator[Launch]:
 
 
 def overlaps(launch: Launch, run: Run) -> None:
-    args = [arg.array if isinstance(arg, Output) else arg for arg in launch.args.values()]
-    traced = run.kernel(run.grid, run.block, args, launch.shared_mem, device=run.device, trace=True)
+    traced = run.kernel(run.grid, run.block, launch.values, launch.shared_mem, device=run.device, trace=True)
     if (busy := Pipeline(traced.trace.handovers).busy) < LEAST_BUSY:
         from mmalab.views.stages import stages
 

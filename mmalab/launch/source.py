@@ -1,7 +1,10 @@
-"""The little that is read from CUDA source by eye: kernels' names, their parameters' names, host code."""
+"""The little that is read from CUDA source by eye: the names of kernels and parameters, host code, blanks."""
 
 import re
 from dataclasses import dataclass
+
+BLANK_BEGINS = "// YOUR CODE HERE"
+BLANK_ENDS = "// END OF YOUR CODE"
 
 _COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.S)
 _PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
@@ -72,3 +75,14 @@ def host_code(source: str) -> dict[str, list[int]]:
         for what, pattern in HOST_CODE.items()
     }
     return {what: numbers for what, numbers in found.items() if numbers}
+
+
+def empty_blanks(source: str) -> list[int]:
+    """The line of each blank that has nothing between its two comments."""
+    blanks = re.finditer(rf"{BLANK_BEGINS}[^\n]*\n\s*{BLANK_ENDS}", source)
+    return [source.count("\n", 0, blank.start()) + 1 for blank in blanks]
+
+
+def is_untouched(source: str) -> bool:
+    """Whether it has blanks for a learner, and all are still empty."""
+    return 0 < len(empty_blanks(source)) == source.count(BLANK_BEGINS)

@@ -9,13 +9,11 @@ from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from mmalab.chips import NVIDIA
 from mmalab.errors import BadInput
 from mmalab.launch import CompileError, Kernel
-from mmalab.launch.source import kernel_names
+from mmalab.launch.source import empty_blanks, is_untouched, kernel_names
 
 USAGE = "Write %%cuda NAME, %%cuda NAME1 NAME2, or %%cuda NAME=kernel<16>; add --chip v100 for another chip."
 CHIP = re.compile(r"--chip[= ]\s*(\w+)")
 NAME = re.compile(r"(?:(\w+)\s*=\s*)?((?:\w+::)*(\w+)(?:<[^=]*?>)?)(?:[\s,]+|$)")  # variable = ns::kernel<16>
-BLANK = "// YOUR CODE HERE"
-EMPTY_BLANK = re.compile(rf"{BLANK}[^\n]*\n\s*// END OF YOUR CODE")
 
 
 def parse_line(line: str, declared: list[str]) -> tuple[dict[str, str | None], str | None]:
@@ -82,7 +80,7 @@ class CudaMagics(Magics):
             for kernel in kernels.values():
                 _compile(kernel, chip)
         except CompileError:
-            if not 0 < source.count(BLANK) == len(EMPTY_BLANK.findall(source)):
+            if not is_untouched(source):
                 raise
-            blank = source.count("\n", 0, source.index(BLANK)) + 1
+            blank = empty_blanks(source)[0]
             print(f"Not attempted yet: write your code below line {blank}, and run this cell again.")

@@ -12,10 +12,9 @@ from mmalab.exercises.frame.base import CheckFailed, Exercise, NotAttempted, Rng
 from mmalab.exercises.frame.outputs import Output
 from mmalab.exercises.frame.plain import quote
 from mmalab.launch import Kernel, Run
+from mmalab.launch.source import empty_blanks, is_untouched
 from mmalab.launch.toolkit import MissingTool
 
-BLANK_BEGINS = "// YOUR CODE HERE"
-BLANK_ENDS = "// END OF YOUR CODE"
 MAX_SOURCE = 200_000  # characters
 
 COUNTERS = {
@@ -46,6 +45,11 @@ class Launch:
     @property
     def outputs(self) -> dict[str, Output]:
         return {name: arg for name, arg in self.args.items() if isinstance(arg, Output)}
+
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """The arguments as a kernel takes them."""
+        return tuple(arg.array if isinstance(arg, Output) else arg for arg in self.args.values())
 
 
 @dataclass(kw_only=True)
@@ -81,7 +85,7 @@ class Cuda(Exercise):
             raise
         except MmalabError as error:
             empty = empty_blanks(source)
-            if empty and len(empty) == source.count(BLANK_BEGINS):
+            if is_untouched(source):
                 raise NotAttempted(f"Write your code in the blank at line {empty[0]} of its cell.") from None
             failure = error if isinstance(error, CheckFailed) else CheckFailed(str(error))
             failure.reason += f"\nThe blank at line {empty[0]} is still empty." if empty else ""
@@ -104,11 +108,10 @@ class Cuda(Exercise):
     def _run(self, kernel: Kernel, launch: Launch, trace: bool = False) -> Run:
         for output in launch.outputs.values():
             output.array[...] = output.before
-        args = tuple(arg.array if isinstance(arg, Output) else arg for arg in launch.args.values())
         return kernel(
             launch.grid,
             launch.block,
-            args,
+            launch.values,
             shared_mem=launch.shared_mem,
             device=f"sim:{launch.chip}",
             trace=trace,
@@ -170,12 +173,6 @@ class Cuda(Exercise):
                     f"{' with ' + launch.label if launch.label else ''}, and the budget is {most:,}. "
                     f"Line {line} takes the most. {self.over_budget}".strip()
                 )
-
-
-def empty_blanks(source: str) -> list[int]:
-    """The line of each blank that has nothing between its two comments."""
-    blanks = re.finditer(rf"{BLANK_BEGINS}[^\n]*\n\s*{BLANK_ENDS}", source)
-    return [source.count("\n", 0, blank.start()) + 1 for blank in blanks]
 
 
 def cost(launch: Launch, run: Run) -> str:
