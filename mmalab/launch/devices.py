@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 
@@ -45,12 +45,10 @@ class Device:
 
 @dataclass(frozen=True)
 class GpuStatus:
-    """What was found. `problem` is "" if the GPU can be used; `install` is the command if CuPy is missing."""
+    """What was found. `problem` is "" if the GPU can be used."""
 
     driver: str | None = None  # the newest CUDA that it supports
-    card: str | None = None
     cupy: str | None = None
-    install: str | None = None
     problem: str = ""
 
 
@@ -85,9 +83,7 @@ def _probe() -> GpuStatus:
     version, card = found
     driver = f"{version // 1000}.{version % 1000 // 10}"
     if version < 12000:
-        return GpuStatus(
-            driver, card, problem=f"The driver supports CUDA {driver}. Update it to CUDA 12 or later."
-        )
+        return GpuStatus(driver, problem=f"The driver supports CUDA {driver}. Update it to CUDA 12 or later.")
     major = min(version // 1000, 13)
     install = f"pip install cupy-cuda{major}x"
     try:
@@ -98,17 +94,15 @@ def _probe() -> GpuStatus:
         missing = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
         why = "is not installed" if missing else f"does not work ({' '.join(str(error).split())[:200]})"
         how = f"`{install}` (in a checkout, `uv run --extra cuda{major} mmalab lab`)"
-        return GpuStatus(
-            driver, card, None, install, f"Found {card}, but CuPy {why}. To use the card, run {how}."
-        )
-    return GpuStatus(driver, card, cupy.__version__)
+        return GpuStatus(driver, problem=f"Found {card}, but CuPy {why}. To use the card, run {how}.")
+    return GpuStatus(driver, cupy.__version__)
 
 
 def gpu_status() -> GpuStatus:
     status = _probe()
     if Poison.cause:
         problem = f"{Poison.cause} CUDA stays unusable until Python restarts (in Jupyter: Kernel > Restart)."
-        return GpuStatus(status.driver, status.card, status.cupy, None, problem)
+        return replace(status, problem=problem)
     return status
 
 
