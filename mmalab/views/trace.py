@@ -62,15 +62,15 @@ class Steps(Widget, asset="trace"):
         events = trace.at(warp=0)
         self.line = next((event for event in events if _moves_data(event)), events[0]).line
         self.choose()
+        self.observe(self.choose, ["warp", "line"])
+        self.observe(self.update, ["nth", "reading"])
 
-    @traitlets.observe("warp", "line")
     def choose(self, change: object = None) -> None:
         """Begin at the line's first access to memory, which says more than the sums that lead to it."""
         events = self.trace.at(self.line, self.warp)[:MAX_LISTED]
         self.nth = next((n for n, event in enumerate(events) if _moves_data(event)), 0)
         self.update()
 
-    @traitlets.observe("nth", "reading")
     def update(self, change: object = None) -> None:
         events = self.trace.at(self.line, self.warp)
         event = events[self.nth] if 0 <= self.nth < len(events) else None

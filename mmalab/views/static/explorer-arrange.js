@@ -1,5 +1,5 @@
 // How the explorer fits the cell: the sizes of the matrices, and whether the registers stand beside or below them.
-import { range } from "./shared.js";
+import { clamp, range } from "./shared.js";
 import { LETTER } from "./sheet.js";
 
 export const [LEFT, TOP] = [22, 14]; // pixels: a sheet's margins for its labels
@@ -7,7 +7,6 @@ export const [LANE_COLUMN, TABLE_FONT] = [30, 9.5]; // of the table of registers
 const GAP = 8;
 const [LEGIBLE, EASY, ROOMY] = [11.5, 14, 20]; // the side of a matrix's cell
 
-export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const most = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 

@@ -1,8 +1,7 @@
 // One operand as the explorer sees it, and the words for it.
 // A "cell" numbers the elements of all its matrices, row by row; a "slot" is lane * count + index.
-import { html, laneColour, range } from "./shared.js";
+import { html, laneColour, range, span } from "./shared.js";
 
-const span = (first, length) => (length > 1 ? `${first}–${first + length - 1}` : `${first}`);
 
 export class Fragment {
   constructor(operand, blocks) {

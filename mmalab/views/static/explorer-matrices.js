@@ -1,6 +1,6 @@
 // The explorer's matrices. Each sheet comes with `local`, which finds a fragment's cell on it.
-import { clamp, LEFT, TOP } from "./explorer-arrange.js";
-import { html, range } from "./shared.js";
+import { LEFT, TOP } from "./explorer-arrange.js";
+import { clamp, html, range } from "./shared.js";
 import { Sheet } from "./sheet.js";
 
 function boxesOf(f, { shows, plan }) {

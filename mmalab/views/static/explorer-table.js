@@ -1,6 +1,6 @@
 // The explorer's table of registers: a row for each lane. Its first sheet comes with `lane`, the others with `local`.
-import { clamp, LANE_COLUMN, TABLE_FONT, TOP } from "./explorer-arrange.js";
-import { html, range } from "./shared.js";
+import { LANE_COLUMN, TABLE_FONT, TOP } from "./explorer-arrange.js";
+import { clamp, html, range } from "./shared.js";
 import { Sheet } from "./sheet.js";
 
 const titled = (heading, sheet) => html("div", {}, html("div", { class: "heading" }, heading), sheet.node);

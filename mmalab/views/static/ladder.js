@@ -1,4 +1,4 @@
-import { arrows, html, hue, menu, readout, show, svg, widget } from "./shared.js";
+import { arrows, clamp, html, hue, menu, readout, show, svg, widget } from "./shared.js";
 
 const [LEFT, WIDTH, TOP, HEIGHT] = [44, 330, 10, 230];
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
@@ -56,7 +56,7 @@ export default widget("ladder", (root, model, watch) => {
 
   function pick(index) {
     const [{ rungs, cublas }, memory] = [sizes[model.get("size")], model.get("memory")];
-    picked = Math.max(0, Math.min(index, rungs.length - 1));
+    picked = clamp(index, 0, rungs.length - 1);
     const [rung, below] = [rungs[picked], rungs[picked - 1]];
     const intensity = rung.intensity[memory];
     const limit = intensity * roofs[memory].rate;

@@ -1,4 +1,4 @@
-import { arrows, html, menu, readout, show, widget } from "./shared.js";
+import { arrows, clamp, html, menu, readout, show, widget } from "./shared.js";
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -71,7 +71,7 @@ export default widget("listing", (root, model, watch) => {
     arrows(box, (down, across) => {
       const now = rows.includes(picked) ? rows.indexOf(picked) : rows.findIndex((row) => related(row, picked));
       box.scrollLeft += 60 * across;
-      if (down) pick(rows[Math.max(0, Math.min(now + down, rows.length - 1))]);
+      if (down) pick(rows[clamp(now + down, 0, rows.length - 1)]);
     });
     return html("div", { class: `pane ${name}` }, html("div", { class: "ml-note" }, name), box);
   }

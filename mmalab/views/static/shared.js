@@ -22,6 +22,8 @@ export function show(node, ...children) {
 }
 
 export const range = (count) => Array.from({ length: count }, (_, i) => i);
+export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+export const span = (first, count) => (count > 1 ? `${first}–${first + count - 1}` : `${first}`);
 export const laneColour = (lane) => `var(--ml-lane-${lane % 32})`;
 export const hue = (category) => `var(--ml-hue-${category % 8})`;
 

@@ -1,4 +1,4 @@
-import { arrows, html, range, readout, show, slider, svg, widget } from "./shared.js";
+import { arrows, clamp, html, range, readout, show, slider, svg, widget } from "./shared.js";
 
 const [LEFT, WIDTH, TOP, ROW, GAP] = [84, 740, 20, 26, 8];
 const number = (value) => Math.round(value).toLocaleString("en");
@@ -57,7 +57,7 @@ export default widget("stages", (root, model, watch) => {
 
   function pick(index) {
     const { fills } = model.get("data");
-    picked = Math.max(0, Math.min(index, fills.length - 1));
+    picked = clamp(index, 0, fills.length - 1);
     plot.querySelectorAll(".fill").forEach((node, n) => node.classList.toggle("picked", n === picked));
     show(said, words(fills[picked], picked));
   }

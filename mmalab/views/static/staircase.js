@@ -1,4 +1,4 @@
-import { arrows, field, html, menu, range, readout, show, svg, widget } from "./shared.js";
+import { arrows, clamp, field, html, menu, range, readout, show, svg, widget } from "./shared.js";
 
 const [LEFT, WIDTH, TOP, HEIGHT] = [96, 660, 22, 220];
 const count = (number) => number.toLocaleString("en-US");
@@ -66,7 +66,7 @@ export default widget("staircase", (root, model, watch) => {
 
   function pick(index) {
     const { modelled, points, sms, label } = model.get("data");
-    picked = Math.max(0, Math.min(index, modelled.length - 1));
+    picked = clamp(index, 0, modelled.length - 1);
     const [warps, cycles] = modelled[picked];
     const point = new Map(points).get(warps);
     plot.querySelectorAll(".tread").forEach((node, n) => node.classList.toggle("picked", n === picked));

@@ -1,4 +1,4 @@
-import { arrows, html, hue, menu, range, readout, setTrait, show, svg, widget } from "./shared.js";
+import { arrows, clamp, html, hue, menu, range, readout, setTrait, show, svg, widget } from "./shared.js";
 
 const [CELL, MARGIN] = [14, 30];
 const FAR = MARGIN + 16 * CELL + 22;
@@ -117,7 +117,7 @@ function frame(data, teams) {
 }
 
 export default widget("steps", (root, model, watch) => {
-  const go = (at) => setTrait(model, "at", Math.max(0, Math.min(at, model.get("data").steps.length - 1)));
+  const go = (at) => setTrait(model, "at", clamp(at, 0, model.get("data").steps.length - 1));
   const move = (by) => go(model.get("at") + by);
   const pairs = menu(model, "team", "show", [
     [-1, "all four quad pairs"],
@@ -159,7 +159,7 @@ export default widget("steps", (root, model, watch) => {
 
   watch(["data", "at", "team"], () => {
     const data = model.get("data");
-    const at = Math.max(0, Math.min(model.get("at"), data.steps.length - 1));
+    const at = clamp(model.get("at"), 0, data.steps.length - 1);
     const all = range(data.teams.length);
     const teams = all.length > 1 && all.includes(model.get("team")) ? [model.get("team")] : all;
     const { total, fmas } = data.steps[at];

@@ -1,9 +1,8 @@
-import { arrows, checkbox, field, html, hue, menu, range, readout, show, svg, widget } from "./shared.js";
+import { arrows, checkbox, field, html, hue, menu, range, readout, show, span, svg, widget } from "./shared.js";
 
 const [SIDE, STRIP, GAP, MARGIN] = [300, 56, 10, 22]; // pixels: a matrix's longer side, and A and B along k
 const MOST_LINES = 128; // along one axis; more would blur
 const clamp = (value, count) => Math.max(0, Math.min(value, count - 1));
-const span = (first, count) => (count > 1 ? `${first}–${first + count - 1}` : `${first}`);
 
 /** Pixels an element, down and across. A very long matrix is widened. */
 function scales(rows, cols) {

@@ -1,4 +1,4 @@
-import { arrows, field, html, hue, menu, range, readout, show, slider, svg, widget } from "./shared.js";
+import { arrows, clamp, field, html, hue, menu, range, readout, show, slider, svg, widget } from "./shared.js";
 
 const [LEFT, WIDTH, RIGHT, TOP, ROW, GAP] = [92, 672, 44, 20, 20, 10];
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -71,7 +71,7 @@ export default widget("timeline", (root, model, watch) => {
 
   function pick(index) {
     const { instructions } = model.get("data");
-    picked = Math.max(0, Math.min(index, instructions.length - 1));
+    picked = clamp(index, 0, instructions.length - 1);
     plot.querySelectorAll(".instruction").forEach((node, n) => node.classList.toggle("picked", n === picked));
     show(said, words(instructions[picked]));
   }
