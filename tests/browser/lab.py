@@ -22,6 +22,15 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 90  # seconds; only a failure waits this long
 NO_CHROMIUM = "needs Chromium or Chrome, on PATH or named by MMALAB_CHROMIUM"
+JUPYTERLAB = [
+    sys.executable,
+    "-m",
+    "jupyterlab",
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--port=0",
+]
 SCRATCH = "scratch.ipynb"
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -157,8 +166,14 @@ def serving(command, environment, log, **options):
         server.wait(PATIENCE)
 
 
+def enter(widget, **values):
+    for name, value in values.items():
+        widget.locator(f"input[name={name}]").fill(str(value))
+        widget.locator(f"input[name={name}]").press("Enter")
+
+
 @contextmanager
-def start(width=1100, height=1400, scale=1):
+def start(width=1100):
     """A JupyterLab server on this machine, and a browser on it."""
     expect.set_options(timeout=20_000)
     with ExitStack() as stack:
@@ -166,13 +181,12 @@ def start(width=1100, height=1400, scale=1):
         for folder in ("work", "settings"):
             (home / folder).mkdir()
         (home / "settings/overrides.json").write_text(json.dumps(SETTINGS), encoding="utf-8")
-        command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
-        command += ["--port=0", "--expose-app-in-browser", f"--LabApp.app_settings_dir={home / 'settings'}"]
+        command = [*JUPYTERLAB, "--expose-app-in-browser", f"--LabApp.app_settings_dir={home / 'settings'}"]
         command += ["--LabApp.extension_manager=readonly", f"--ServerApp.root_dir={home / 'work'}"]
         server = stack.enter_context(serving(command, private_jupyter(home), home / "log"))
         browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=find_chromium())
         stack.callback(browser.close)
-        page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
+        page = browser.new_page(viewport={"width": width, "height": 1400})
         page.set_default_timeout(PATIENCE * 1000)
         lab = Lab(page, home / "work")
         page.goto(f"{server['url']}lab?token={server['token']}")

@@ -2,12 +2,11 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.lab import private_jupyter, serving
+from tests.browser.lab import JUPYTERLAB, private_jupyter, serving
 from tests.course.conftest import ROSTER, TINY, Desk
 
 
@@ -21,17 +20,8 @@ def test_formgrader_shows_the_marks_and_a_manual_one_reaches_the_export(lab, tmp
     desk.collect({"007.ipynb": paper.text(), "x-1.ipynb": "{"})
     desk("grade", "tiny", "--no-sandbox")
 
-    command = [
-        sys.executable,
-        "-m",
-        "jupyterlab",
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--port=0",
-    ]
     with (
-        serving(command, private_jupyter(tmp_path), tmp_path / "log", cwd=desk.root) as server,
+        serving(JUPYTERLAB, private_jupyter(tmp_path), tmp_path / "log", cwd=desk.root) as server,
         lab.page.context.browser.new_page() as page,
     ):
 

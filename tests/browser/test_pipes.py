@@ -2,10 +2,7 @@
 
 from playwright.sync_api import expect
 
-
-def enter(widget, loop):
-    widget.locator("input[name=loop]").fill(loop)
-    widget.locator("input[name=loop]").press("Enter")
+from tests.browser.lab import enter
 
 
 def test_timeline_follows_its_controls(lab):
@@ -20,14 +17,14 @@ def test_timeline_follows_its_controls(lab):
     expect(timeline.get_by_role("slider")).to_have_value("32")
     expect(title).not_to_contain_text("Recorded")
 
-    enter(timeline, "HFMA2 a; HMMA b")
+    enter(timeline, loop="HFMA2 a; HMMA b")
     expect(timeline).to_contain_text("Bound by the dispatch port")
     timeline.locator(".instruction rect").first.hover()
     expect(timeline.locator(".ml-readout")).to_contain_text("Cycle 0: warp 0 issues HFMA2 a")
     timeline.locator("[tabindex]").press("ArrowRight")
     expect(timeline.locator(".ml-readout")).to_contain_text("Cycle 2: warp 4 issues HFMA2 a")
 
-    enter(timeline, "<b>FOO a")
+    enter(timeline, loop="<b>FOO a")
     expect(timeline.get_by_role("alert")).to_contain_text("Unknown opcode '<b>FOO'")
     expect(timeline).to_contain_text("Bound by the dispatch port")
 
@@ -41,7 +38,7 @@ def test_staircase_shows_the_step_and_labels_its_points(lab):
         "49,152 threads are 32 warps on each of 48 SMs: 8.00"
     )
 
-    enter(stairs, "FFMA a; FFMA b")
+    enter(stairs, loop="FFMA a; FFMA b")
     expect(stairs).to_contain_text("flat up to 12,288")
     stairs.get_by_role("combobox").select_option("h100")
     expect(stairs).to_contain_text("recorded on one SM of our H100")
@@ -50,5 +47,5 @@ def test_staircase_shows_the_step_and_labels_its_points(lab):
     stairs.locator("[tabindex]").press("ArrowRight")
     expect(stairs.get_by_role("status")).to_contain_text("4.00 cycles an iteration, modelled; 4.12 recorded")
 
-    enter(stairs, "FFMA")
+    enter(stairs, loop="FFMA")
     expect(stairs.get_by_role("alert")).to_contain_text("name of one chain")

@@ -2,13 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.browser.lab import enter
 from tests.browser.test_explorer import lit, point, sheet
-
-
-def enter(widget, **values):
-    for name, value in values.items():
-        widget.locator(f"input[name={name}]").fill(str(value))
-        widget.locator(f"input[name={name}]").press("Enter")
 
 
 def test_tiles_follow_size_type_and_chip(lab):

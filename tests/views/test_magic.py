@@ -2,12 +2,11 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
-from traitlets.config import Config
 
 import mmalab as ml
 from mmalab.launch import devices
 from mmalab.views import progress, start
+from tests.lessons.shell import fresh_shell
 
 FILL = "__global__ void fill(int* out) { out[threadIdx.x] = 7; }\n"
 COPY = '__global__ void copy() { asm volatile("cp.async.wait_all;"); }\n'
@@ -16,11 +15,10 @@ TEMPLATE = "template <int N, class T> __global__ void put(T* out) { *out = N; }\
 
 @pytest.fixture(scope="module")
 def shell():
-    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
-    for _ in range(2):
-        start.register(shell)
-    yield shell
-    InteractiveShell.clear_instance()
+    with fresh_shell(pictures=True) as shell:
+        for _ in range(2):
+            start.register(shell)
+        yield shell
 
 
 @pytest.fixture
