@@ -9,15 +9,17 @@ For screenshots, light and dark, of a whole notebook or of one cell's output:
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import click
 import nbformat
+from jupyter_server.serverapp import list_running_servers
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 90  # seconds; only a failure waits this long
@@ -149,6 +151,14 @@ def private_jupyter(home):
     return os.environ | {name: str(home / name) for name in names}
 
 
+def listening(runtime):
+    """The record of the server that uses this folder, or None until its port is open."""
+    for record in list_running_servers(runtime):  # passes over a record that is half written
+        with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", record["port"])):
+            return record
+    return None
+
+
 @contextmanager
 def serving(command, environment, log, **options):
     """Run a command that starts JupyterLab, and yield the server's record: url, token, root_dir."""
@@ -156,11 +166,10 @@ def serving(command, environment, log, **options):
         server = subprocess.Popen(command, env=environment, stdout=file, stderr=file, **options)
     try:
         deadline = time.monotonic() + PATIENCE
-        while b"is running at" not in log.read_bytes():
+        while not (record := listening(environment["JUPYTER_RUNTIME_DIR"])):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text(encoding="utf-8")
             time.sleep(0.05)
-        [record] = Path(environment["JUPYTER_RUNTIME_DIR"]).glob("jpserver-*.json")
-        yield json.loads(record.read_text(encoding="utf-8"))
+        yield record
     finally:
         server.terminate()
         server.wait(PATIENCE)
