@@ -129,8 +129,6 @@ def rowwise(X, Y, rows, cols, ROWS: tl.constexpr, COLS: tl.constexpr, JOB: tl.co
         y = x + tl.sum(x) - tl.min(x)
     elif JOB == "sort":
         y = tl.sort(x, 1)
-    elif JOB == "flip":
-        y = tl.flip(x, AXIS)
     elif JOB == "gather":
         y = tl.gather(x, at * 7 % x.shape[AXIS], AXIS)
     elif JOB == "transpose":
