@@ -7,6 +7,7 @@ made from it beforehand. It cannot tell a copied table from one that the learner
 import ast
 import dis
 import functools
+import gc
 import inspect
 import itertools
 import linecache
@@ -54,7 +55,8 @@ def call(function: Callable[..., Any], args: Sequence[Any], forbid: Forbidden) -
             ):
                 asked.append(code.co_qualname)
 
-    previous = sys.getprofile()
+    previous, collecting = sys.getprofile(), gc.isenabled()
+    gc.disable()  # or closing a generator that an earlier check left would look like the answer's call
     sys.setprofile(watch)
     try:
         result = function(*args)
@@ -62,6 +64,8 @@ def call(function: Callable[..., Any], args: Sequence[Any], forbid: Forbidden) -
             result = list(itertools.islice(result, 2_000_000))
     finally:
         sys.setprofile(previous)
+        if collecting:
+            gc.enable()
     if asked:
         raise refusal(asked[0])
     return result
