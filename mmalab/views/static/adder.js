@@ -1,4 +1,4 @@
-import { field, html, menu, show, svg, widget } from "./shared.js";
+import { errorLine, field, html, menu, show, svg, widget } from "./shared.js";
 
 const [LEFT, CELL, ROW, NOTES] = [70, 13, 17, 290];
 
@@ -55,7 +55,7 @@ function addition({ ks, cut, rows }, places) {
 }
 
 export default widget("adder", (root, model, watch) => {
-  const [error, body] = [html("div", { class: "ml-error", role: "alert" }), html("div", { class: "body" })];
+  const [error, body] = [errorLine(model, watch), html("div", { class: "body" })];
   root.append(
     html(
       "div",
@@ -75,7 +75,6 @@ export default widget("adder", (root, model, watch) => {
     body,
   );
   watch(["error"], () => {
-    show(error, model.get("error"));
     body.hidden = Boolean(model.get("error"));
   });
   watch(["data"], () => {

@@ -1,4 +1,4 @@
-import { arrows, checkbox, field, html, hue, menu, range, readout, show, widget } from "./shared.js";
+import { arrows, checkbox, errorLine, field, html, hue, menu, range, readout, show, span, widget } from "./shared.js";
 
 const [LINE, PIECE, PANEL_LINES] = [128, 16, 16];
 // From the top bit down: a field's name and width. Those with no name are unused.
@@ -26,7 +26,7 @@ function words({ n, k, count, plain, address }, sharing, { transposed, swizzle, 
 }
 
 export default widget("descriptor", (root, model, watch) => {
-  const [bits, error, said] = [html("div", { class: "bits" }), html("div", { class: "ml-error", role: "alert" }), readout()]; // prettier-ignore
+  const [bits, error, said] = [html("div", { class: "bits" }), errorLine(model, watch), readout()];
   const operand = html("div", { class: "ml-scroll", "aria-label": "The operand. Arrow keys move within it." });
   const [memory, heading] = [html("div", { class: "memory" }), html("div", { class: "ml-note" })];
   const turn = checkbox(model, "transposed", "transposed");
@@ -48,7 +48,6 @@ export default widget("descriptor", (root, model, watch) => {
 
   function operandTable({ pieces, transposed }) {
     const rows = [...Map.groupBy(pieces, ({ part }) => part).values()];
-    const span = (first, count) => `${first}–${first + count - 1}`;
     const name = ({ n, k, count }) => (transposed ? `n ${span(n, count)}` : `k ${span(k, count)}`);
     return html(
       "table",
@@ -126,7 +125,6 @@ export default widget("descriptor", (root, model, watch) => {
     memory,
   );
   for (const input of root.querySelectorAll("input[type=number]")) input.step = PIECE;
-  watch(["error"], () => show(error, model.get("error")));
   watch(["data"], () => {
     const data = model.get("data");
     [picked, at] = [null, Map.groupBy(data.pieces, ({ address }) => address)];

@@ -1,6 +1,4 @@
-import { arrows, clamp, html, menu, readout, show, widget } from "./shared.js";
-
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+import { arrows, clamp, counted, errorLine, html, menu, readout, show, widget } from "./shared.js";
 
 /** The rows that belong with the picked one: all of its source line, and most closely those of its PTX line. */
 const related = (row, pick) => row === pick || (row.line !== null && row.line === pick.line);
@@ -25,7 +23,7 @@ function words(panes, pick) {
 }
 
 export default widget("listing", (root, model, watch) => {
-  const [title, error] = [html("div", { class: "ml-title" }), html("div", { class: "ml-error", role: "alert" })];
+  const [title, error] = [html("div", { class: "ml-title" }), errorLine(model, watch)];
   const [grid, said] = [html("div", { class: "panes" }), readout()];
   let panes, picked;
 
@@ -88,7 +86,6 @@ export default widget("listing", (root, model, watch) => {
     html("div", { class: "ml-note" }, note),
   );
   watch(["error"], () => {
-    show(error, model.get("error"));
     root.classList.toggle("failed", Boolean(model.get("error")));
   });
   watch(["data"], () => {

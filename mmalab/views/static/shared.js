@@ -24,6 +24,7 @@ export function show(node, ...children) {
 export const range = (count) => Array.from({ length: count }, (_, i) => i);
 export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 export const span = (first, count) => (count > 1 ? `${first}–${first + count - 1}` : `${first}`);
+export const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 export const laneColour = (lane) => `var(--ml-lane-${lane % 32})`;
 export const hue = (category) => `var(--ml-hue-${category % 8})`;
 
@@ -109,3 +110,10 @@ export function arrows(node, move) {
 
 /** The line that says in words what the picture shows. Screen readers speak its changes. */
 export const readout = () => html("div", { class: "ml-readout", role: "status" });
+
+/** The line that shows the widget's `error` trait. */
+export function errorLine(model, watch) {
+  const line = html("div", { class: "ml-error", role: "alert" });
+  watch(["error"], () => show(line, model.get("error")));
+  return line;
+}

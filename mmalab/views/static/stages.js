@@ -1,15 +1,14 @@
-import { arrows, clamp, html, range, readout, show, slider, svg, widget } from "./shared.js";
+import { arrows, clamp, counted, html, range, readout, show, slider, svg, widget } from "./shared.js";
 
 const [LEFT, WIDTH, TOP, ROW, GAP] = [84, 740, 20, 26, 8];
 const number = (value) => Math.round(value).toLocaleString("en");
-const some = (count, one, many) => `${count} ${count === 1 ? one : many}`;
 
 function words({ stage, bytes, times, copies, readers }, index) {
   const [asked, landed, first, last] = times.map(number);
   return (
-    `Fill ${index}, of stage ${stage}: ${number(bytes)} bytes in ${some(copies, "copy", "copies")}, ` +
+    `Fill ${index}, of stage ${stage}: ${number(bytes)} bytes in ${counted(copies, "copy", "copies")}, ` +
     `asked for at cycle ${asked} and complete at ${landed}. ` +
-    (readers ? `Read by ${some(readers, "wgmma", "wgmmas")} from ${first} to ${last}.` : "No wgmma reads it.")
+    (readers ? `Read by ${counted(readers, "wgmma")} from ${first} to ${last}.` : "No wgmma reads it.")
   );
 }
 

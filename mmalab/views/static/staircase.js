@@ -1,4 +1,4 @@
-import { arrows, clamp, field, html, menu, range, readout, show, svg, widget } from "./shared.js";
+import { arrows, clamp, errorLine, field, html, menu, range, readout, show, svg, widget } from "./shared.js";
 
 const [LEFT, WIDTH, TOP, HEIGHT] = [96, 660, 22, 220];
 const count = (number) => number.toLocaleString("en-US");
@@ -60,7 +60,7 @@ function picture({ sms, most, cores, flat, modelled, points }, pick) {
 }
 
 export default widget("staircase", (root, model, watch) => {
-  const [error, legend, said] = [html("div", { class: "ml-error", role: "alert" }), html("div"), readout()];
+  const [error, legend, said] = [errorLine(model, watch), html("div"), readout()];
   const plot = html("div", { "aria-label": "The staircase. Arrow keys go from step to step." });
   let picked = -1;
 
@@ -88,7 +88,6 @@ export default widget("staircase", (root, model, watch) => {
     plot,
     said,
   );
-  watch(["error"], () => show(error, model.get("error")));
   watch(["data"], () => {
     const data = model.get("data");
     picked = -1;

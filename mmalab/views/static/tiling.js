@@ -1,8 +1,7 @@
-import { arrows, checkbox, field, html, hue, menu, range, readout, show, span, svg, widget } from "./shared.js";
+import { arrows, checkbox, clamp, errorLine, field, html, hue, menu, range, readout, show, span, svg, widget } from "./shared.js";
 
 const [SIDE, STRIP, GAP, MARGIN] = [300, 56, 10, 22]; // pixels: a matrix's longer side, and A and B along k
 const MOST_LINES = 128; // along one axis; more would blur
-const clamp = (value, count) => Math.max(0, Math.min(value, count - 1));
 
 /** Pixels an element, down and across. A very long matrix is widened. */
 function scales(rows, cols) {
@@ -35,7 +34,7 @@ function sheet(top, left, rows, cols, [high, wide]) {
     pointer(down, across, pick) {
       function point({ clientX, clientY, currentTarget }) {
         const at = currentTarget.getBoundingClientRect();
-        const piece = (share, count) => clamp(Math.floor(share * count), count);
+        const piece = (share, count) => clamp(Math.floor(share * count), 0, count - 1);
         pick([
           piece((clientY - at.top) / at.height, rows / down),
           piece((clientX - at.left) / at.width, cols / across),
@@ -139,7 +138,7 @@ function words({ tile, waves, wave, instruction: [high, wide], word }, block, re
     return `${start}Point at a tile, or use the arrow keys. Hatching is padding: loaded as zeros, never stored.`;
   const [row, col] = [piece[0] * high, piece[1] * wide];
   const number = Math.floor(row / wave[0]) * waves[1] + Math.floor(col / wave[1]);
-  const [down, across] = [clamp(real[0] - row, high + 1), clamp(real[1] - col, wide + 1)];
+  const [down, across] = [clamp(real[0] - row, 0, high), clamp(real[1] - col, 0, wide)];
   const kept = down * across;
   return kept
     ? `${start}In ${word} ${number}, this instruction tile is rows ${span(top + row, down)} and columns ` +
@@ -148,11 +147,7 @@ function words({ tile, waves, wave, instruction: [high, wide], word }, block, re
 }
 
 export default widget("tiling", (root, model, watch) => {
-  const [error, title, report] = [
-    html("div", { class: "ml-error", role: "alert" }),
-    html("div", { class: "ml-title" }),
-    html("pre"),
-  ];
+  const [error, title, report] = [errorLine(model, watch), html("div", { class: "ml-title" }), html("pre")];
   const [whole, part] = ["the whole matrix", "one thread block"].map((name) => html("div", { "aria-label": name }));
   const [caption, said] = [html("div", { class: "ml-note" }), readout()];
   let [block, piece] = [null, null];
@@ -166,13 +161,13 @@ export default widget("tiling", (root, model, watch) => {
   }
   function pickBlock(at) {
     if (`${at}` === `${block}`) return;
-    [block, piece] = [at.map((value, axis) => clamp(value, model.get("data").grid[axis])), null];
+    [block, piece] = [at.map((value, axis) => clamp(value, 0, model.get("data").grid[axis] - 1)), null];
     draw();
   }
   function pickPiece(at) {
     const { padded, instruction } = model.get("data");
     if (`${at}` === `${piece}`) return;
-    piece = at.map((value, axis) => clamp(value, padded[axis] / instruction[axis]));
+    piece = at.map((value, axis) => clamp(value, 0, padded[axis] / instruction[axis] - 1));
     draw();
   }
   arrows(whole, (down, across) => pickBlock([block[0] + down, block[1] + across]));
@@ -217,7 +212,6 @@ export default widget("tiling", (root, model, watch) => {
     error,
     body,
   );
-  watch(["error"], () => show(error, model.get("error")));
   watch(["data"], () => {
     const data = model.get("data");
     [block, piece] = [data.grid.map((count) => count - 1), null];

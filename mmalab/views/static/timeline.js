@@ -1,4 +1,4 @@
-import { arrows, clamp, field, html, hue, menu, range, readout, show, slider, svg, widget } from "./shared.js";
+import { arrows, clamp, errorLine, field, html, hue, menu, range, readout, show, slider, svg, widget } from "./shared.js";
 
 const [LEFT, WIDTH, RIGHT, TOP, ROW, GAP] = [92, 672, 44, 20, 20, 10];
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -65,7 +65,7 @@ function picture(data, pick) {
 export default widget("timeline", (root, model, watch) => {
   const warps = slider(model, "warps", "warps on the SM", 1, 64);
   const chips = menu(model, "chip", "chip", Object.keys(model.get("data").chips));
-  const [error, verdict, said] = [html("div", { class: "ml-error", role: "alert" }), html("div"), readout()];
+  const [error, verdict, said] = [errorLine(model, watch), html("div"), readout()];
   const plot = html("div", { "aria-label": "The timeline. Arrow keys step through its instructions." });
   let picked = -1;
 
@@ -79,7 +79,6 @@ export default widget("timeline", (root, model, watch) => {
   arrows(plot, (down, across) => pick(picked + down + across));
   const controls = html("div", { class: "ml-controls" }, field(model, "loop", "loop", 96), warps, chips);
   root.append(controls, error, verdict, plot, said);
-  watch(["error"], () => show(error, model.get("error")));
   watch(["chip"], () => (warps.querySelector("input").max = model.get("data").chips[model.get("chip")]));
   watch(["data"], () => {
     const data = model.get("data");
