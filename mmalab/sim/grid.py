@@ -19,7 +19,6 @@ from mmalab.sim.order import MBARRIER_ACTORS, WARPGROUP_ACTORS
 from mmalab.sim.placement import round_up
 from mmalab.sim.program import Program, load
 from mmalab.sim.registers import WARP
-from mmalab.sim.syntax import Address
 from mmalab.sim.trace import Trace
 
 MAX_STEPS = 500_000  # for each warp
@@ -83,15 +82,6 @@ def simulate(
     return launch(first.blocks).run(progress)
 
 
-def _default_cost(instruction: Instruction) -> int:
-    """What is slow to simulate uses up more of the default limit, so an endless loop ends in seconds."""
-    statement = instruction.statement
-    if instruction.together:
-        return 16
-    meets = instruction.members or statement.opcode in ("bar", "barrier")
-    return 4 if meets or any(isinstance(operand, Address) for operand in statement.operands) else 1
-
-
 def _traced_block(trace: bool | int | Sequence[int] | None, grid: Dim3) -> int | None:
     if trace is None or isinstance(trace, bool | np.bool_):
         return 0 if trace else None
@@ -123,7 +113,7 @@ class Launch:
     ) -> None:
         self.program, self.grid, self.block, self.shared_mem = program, grid, block, shared_mem
         self.source, self.checks, self.max_steps = source, checks, max_steps or MAX_STEPS
-        self.step_costs = [1 if max_steps else _default_cost(each) for each in program.code]
+        self.step_costs = [1] * len(program.code) if max_steps else program.default_costs
         self.blocks, self.block_threads = prod(grid), prod(block)
         self.block_size = round_up(self.block_threads, WARP)
         if self.blocks * self.block_size > MAX_THREADS:

@@ -19,7 +19,7 @@ from mmalab.sim.instruction import Instruction, Run, Site, immediate_bits
 from mmalab.sim.parser import parse
 from mmalab.sim.placement import FUNCTIONS, LOCAL_WINDOW, SHARED_WINDOW, Placement, round_up
 from mmalab.sim.registers import RAW, Slot
-from mmalab.sim.syntax import Function, Immediate, Module, Name, Statement, Variable, Vector, flatten
+from mmalab.sim.syntax import Address, Function, Immediate, Module, Name, Statement, Variable, Vector, flatten
 
 ASM = re.compile(r'^(?![ \t]*#)[^\n/"]*\basm\b[\s\w]*\((?:"(?:[^"\\]|\\.)*"|//.*|[^";{}])*+;', re.MULTILINE)
 MAX_CALL_DEPTH = 64
@@ -42,6 +42,15 @@ def _asm_first_lines(source: str) -> dict[int, int]:
         first = source.count("\n", 0, statement.start()) + 1
         firsts |= dict.fromkeys(range(first, first + statement[0].count("\n") + 1), first)
     return firsts
+
+
+def _default_cost(instruction: Instruction) -> int:
+    """What is slow to simulate uses up more of the default limit, so an endless loop ends in seconds."""
+    statement = instruction.statement
+    if instruction.together:
+        return 16
+    meets = instruction.members or statement.opcode in ("bar", "barrier")
+    return 4 if meets or any(isinstance(operand, Address) for operand in statement.operands) else 1
 
 
 def _in_turn(first: Run, second: Run) -> Run:
@@ -108,6 +117,7 @@ class Program:
         self.local_bytes = self._place_locals()
         for frame in self.frames.values():
             self._decode(frame)
+        self.default_costs = [_default_cost(each) for each in self.code]
 
     def slot_number(self, key: Hashable, constant: np.ndarray | None = None) -> int:
         if key not in self.slots:
