@@ -1,16 +1,18 @@
 """Checks for 12_gemm."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 
+from mmalab.chips import KIB
 from mmalab.exercises.frame import CheckFailed, Cuda, Function, Launch, Matmul, Rng
 from mmalab.launch import Run
 from mmalab.tiling.ladder import RUNGS, Rung
 
-KIB = 1024
 MMA_A_TILE = 128  # of one warp in rung 7
 AHEAD = 2  # the tiles on their way while one is multiplied, with three stages
 
@@ -22,49 +24,47 @@ def launch_of(rung: Rung, x: Matmul, budget: dict[str, int]) -> Launch:
     )
 
 
-def climb(number: int, **each_mma: float) -> Callable[[Rng], Iterator[Launch]]:
-    """Launches of a rung, with a budget of each counter for each mma."""
+def climb(number: int, ks: Sequence[int] = (192,), **each_mma: float) -> Callable[[Rng], Iterator[Launch]]:
+    """Launches of a rung, one for each K, with a budget of each counter for each mma."""
 
     def cases(rng: Rng) -> Iterator[Launch]:
         rung = RUNGS[number]
         m, n = (rng.permutation([1, 2]) * rung.tile).tolist()
-        for k in [64] * (number == 7) + [320 if number == 7 else 192]:
-            x = Matmul(rng, m, n, k, out=np.float16)
+        for k in ks:
             budget = {name: int(most * m * n * k / 2048) for name, most in {"mma": 1, **each_mma}.items()}
-            launch = launch_of(rung, x, budget)
-            if number == 7 and k > 64:
-                launch.verify = overlaps(x, launch.shared_mem)
-            yield launch
+            yield launch_of(rung, Matmul(rng, m, n, k, out=np.float16), budget)
 
     return cases
 
 
-def overlaps(x: Matmul, shared_mem: int) -> Callable[[Run], None]:
+def staged_cases(rng: Rng) -> list[Launch]:
+    one_tile, several = climb(7, (64, 320), global_load_sectors=2)(rng)
+    return [one_tile, replace(several, verify=partial(overlaps, several))]
+
+
+def overlaps(launch: Launch, run: Run) -> None:
     """Follows a warp, and counts the groups of copies that it has in flight at each mma."""
-
-    def verify(run: Run) -> None:
-        args = (x.a, x.b, x.d.array.copy(), *x.sizes.values())
-        trace = run.kernel(1, run.block, args, shared_mem, device=run.where, trace=True).trace
-        groups: list[bool] = []  # in flight: whether each holds a copy
-        started, done = False, 0
-        for event in trace.at(warp=0):
-            if event.opcode.startswith("cp.async.commit"):
-                groups, started = [*groups, started], False
-            elif event.opcode.startswith("cp.async.wait"):
-                left = re.search(r"wait_group\s+(\d+)", event.text)
-                groups = groups[max(len(groups) - int(left[1]), 0) :] if left else []
-            elif event.opcode.startswith("cp.async"):
-                started = True
-            elif event.opcode.startswith("mma"):
-                tile, done = done // MMA_A_TILE, done + 1
-                if sum(groups) < (could := min(AHEAD, x.sizes["K"] // 64 - 1 - tile)):
-                    raise CheckFailed(
-                        f"The result is right, but while tile {tile} is multiplied, the tiles on their way "
-                        f"number {sum(groups)}, and could be {could}. Fetch before you multiply, and let "
-                        "the wait leave the newer groups pending."
-                    )
-
-    return verify
+    a, b, c, m, n, k = launch.values
+    args = a, b, c.copy(), m, n, k
+    trace = run.kernel(1, run.block, args, launch.shared_mem, device=run.where, trace=True).trace
+    groups: list[bool] = []  # in flight: whether each holds a copy
+    started, done = False, 0
+    for event in trace.at(warp=0):
+        if event.opcode.startswith("cp.async.commit"):
+            groups, started = [*groups, started], False
+        elif event.opcode.startswith("cp.async.wait"):
+            left = re.search(r"wait_group\s+(\d+)", event.text)
+            groups = groups[max(len(groups) - int(left[1]), 0) :] if left else []
+        elif event.opcode.startswith("cp.async"):
+            started = True
+        elif event.opcode.startswith("mma"):
+            tile, done = done // MMA_A_TILE, done + 1
+            if sum(groups) < (could := min(AHEAD, k // 64 - 1 - tile)):
+                raise CheckFailed(
+                    f"The result is right, but while tile {tile} is multiplied, the tiles on their way "
+                    f"number {sum(groups)}, and could be {could}. Fetch before you multiply, and let "
+                    "the wait leave the newer groups pending."
+                )
 
 
 def per_mma(rows: int, cols: int) -> float:
@@ -175,7 +175,7 @@ EXERCISES = {
         ],
     ),
     "staged": Cuda(
-        cases=climb(7, global_load_sectors=2),
+        cases=staged_cases,
         tensor_cores=True,
         requires={r"cp\.async": "Copy with fetch."},
         faults={
