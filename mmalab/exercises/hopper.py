@@ -20,6 +20,10 @@ WGMMA = instruction("wgmma.mma_async.m64n24k16.f32.f16.f16")
 PIPELINE_SHARED = 4 * ((48 << 10) + 16)
 LEAST_BUSY = 0.9
 REVERSED = {0: 0, 32: 128, 64: 64, 128: 32}
+USES_WGMMA = {
+    r"wgmma\.mma_async": "Multiply with wgmma.",
+    r"wgmma\.fence": "A batch of wgmma must begin with wgmma_fence().",
+}
 
 
 def feed(m: int, n: int, k: int, rate: int) -> float:
@@ -185,10 +189,7 @@ EXERCISES = {
     "one_group": Cuda(
         cases=one_group_cases,
         tensor_cores=True,
-        requires={
-            r"wgmma\.mma_async": "Multiply with wgmma.",
-            r"wgmma\.fence": "A batch of wgmma must begin with wgmma_fence().",
-        },
+        requires=USES_WGMMA,
         faults={
             "race": "The order is: proxy fence, barrier, wgmma_fence, the wgmmas, commit, wait.",
             "out-of-bounds": "k counts the columns of `a`, but the rows of `b`.",
@@ -239,10 +240,7 @@ EXERCISES = {
     "pipeline": Cuda(
         cases=pipeline_cases,
         tensor_cores=True,
-        requires={
-            r"wgmma\.mma_async": "Multiply with wgmma.",
-            r"wgmma\.fence": "A batch of wgmma must begin with wgmma_fence().",
-        },
+        requires=USES_WGMMA,
         faults={
             "race": "Check the phases against exercise 7, and that each arrival at `empty` follows the wait "
             "for that stage's wgmmas. The last group needs a wait too.",

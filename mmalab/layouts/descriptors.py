@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 PIECE_BYTES = 16
+LINE_BYTES = 128
 SWIZZLES = (0, 128, 64, 32)  # by the descriptor's top two bits: the bytes of one swizzled row
 
 
 def swizzled(addresses: np.ndarray, swizzle: int, base: int = 0) -> np.ndarray:
     """XOR the number of each 16-byte piece with the low bits of the number of its 128-byte line."""
-    return addresses ^ ((addresses // 128 - base) % max(1, swizzle // PIECE_BYTES) * PIECE_BYTES)
+    return addresses ^ ((addresses // LINE_BYTES - base) % max(1, swizzle // PIECE_BYTES) * PIECE_BYTES)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,9 @@ sectors of one line to one row of the banks, and can shuffle them in only a few 
 
 import numpy as np
 
-from mmalab.layouts.descriptors import PIECE_BYTES
+from mmalab.layouts.descriptors import LINE_BYTES, PIECE_BYTES
 from mmalab.numerics.jit import inner, jit
 from mmalab.sim.banks import request_end
-
-LINE_BYTES = 128
 
 
 @inner

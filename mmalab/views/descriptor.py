@@ -8,14 +8,16 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mmalab.errors import BadInput
-from mmalab.layouts.descriptors import PIECE_BYTES, MatrixDescriptor
+from mmalab.layouts.descriptors import LINE_BYTES, PIECE_BYTES, MatrixDescriptor
+from mmalab.numerics.formats import FORMATS
 from mmalab.views.colours import EMPTY, HUES, paler
 from mmalab.views.picture import draw_grid
 from mmalab.views.widget import Widget
 
-LINE_BYTES = 128
 STILL_LINES = 16  # in each of the static picture's two panels
-ELEMENT_BYTES = {"f16": 2, "bf16": 2, "tf32": 4, "e4m3": 1, "e5m2": 1, "s8": 1, "u8": 1}
+ELEMENT_BYTES = {
+    name: FORMATS[name].dtype.itemsize for name in ("f16", "bf16", "tf32", "e4m3", "e5m2", "s8", "u8")
+}
 FIELDS = ("start", "leading", "stride", "base", "swizzle")
 LARGEST = 0x3FFF * PIECE_BYTES
 
