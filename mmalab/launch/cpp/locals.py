@@ -25,17 +25,17 @@ def _tree(source: str, macros: MacroTable) -> Node:
 
 
 def with_checked_subscripts(file: str, source: str, macros: MacroTable) -> str:
-    """The source with each `a[i]` as `a[_checked<decltype(a), 0>(i, "file|line|a")]`.
+    """The source with each `a[i]` as `a[_bounds<decltype(a), 0>::_check(i, "file|line|a")]`.
 
-    `_checked`, in bounds.cuh, prints that text and traps if `a` is an array and `i` lies outside it.
+    `_check`, in bounds.cuh, prints that text and traps if `a` is an array and `i` lies outside it.
     """
     insertions = []
     for array, index, is_address in _subscripts(_tree(source, macros)):
         beyond = 1 if is_address else 0  # `&a[n]` may point just past the end
         written = " ".join(text_of(array).split())
         description = json.dumps(f"{file}|{index.start_point.row + 1}|{written}")
-        insertions.append((index.start_byte, f"(::mmalab_bounds::_checked<decltype({written}), {beyond}>("))
-        insertions.append((index.end_byte, f", {description}))"))
+        check = f"::mmalab_bounds::_bounds<decltype({written}), {beyond}>::_check"
+        insertions += [(index.start_byte, f"({check}("), (index.end_byte, f", {description}))")]
     for offset, text in sorted(insertions, reverse=True):
         source = source[:offset] + text + source[offset:]
     return source
