@@ -5,7 +5,6 @@ import sys
 from functools import lru_cache
 
 from mmalab.errors import BadInput, MissingTool
-from mmalab.launch.compile.clang import CLANG, has_clang
 from mmalab.launch.compile.diagnostics import explain
 from mmalab.launch.compile.interface import Compiled, Compiler, CompilerStatus, Rejected
 from mmalab.launch.compile.nvrtc import NVRTC
@@ -13,7 +12,7 @@ from mmalab.launch.compile.targets import capability
 from mmalab.launch.compile.toolkit import has_nvrtc
 from mmalab.ptx.syntax import SOURCE_NAME
 
-COMPILERS: dict[str, Compiler] = {"nvrtc": NVRTC, "clang": CLANG}
+COMPILERS = ("nvrtc", "clang")
 
 
 def find_compiler() -> Compiler:
@@ -22,11 +21,14 @@ def find_compiler() -> Compiler:
     It loads nothing until one of its methods is called.
     """
     name = os.environ.get("MMALAB_COMPILER", "").strip().lower()
-    if not name:
-        return CLANG if sys.platform == "darwin" or (not has_nvrtc() and has_clang()) else NVRTC
-    if name not in COMPILERS:
+    if name and name not in COMPILERS:
         raise BadInput(f"MMALAB_COMPILER is {name!r}. Choose from {', '.join(COMPILERS)}.")
-    return COMPILERS[name]
+    on_mac = sys.platform == "darwin"
+    if name == "nvrtc" or (not name and not on_mac and has_nvrtc()):
+        return NVRTC
+    from mmalab.launch.compile.clang import CLANG, has_clang
+
+    return CLANG if name or on_mac or has_clang() else NVRTC  # with neither, NVRTC says what to install
 
 
 def compiler_status() -> CompilerStatus:
