@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,8 @@ aside = partial(click.echo, err=True)
 @click.group("course")
 def command() -> None:
     """Teach a class: init, release, collect, extend, grade, export."""
+    # jsonschema would import this if it could, and it takes over a second. No notebook's schema needs it.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 
 @command.command()
