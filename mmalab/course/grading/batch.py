@@ -195,7 +195,7 @@ class ClassGrader:
         say(f"Trying the solutions of {self.lesson.name}, then grading {len(students)}, {jobs} at a time.")
         marker = Marker(self.lesson, self.folder, self.course.seed, self.options.limits, sandbox)
         with _threads(marker, jobs) as pool:
-            marker.check_solutions()
+            marker.check_solutions(pool, min(jobs, len(students)))
             finished = _as_completed(
                 lambda student: pool.submit(self.assess, marker, student), students, jobs
             )

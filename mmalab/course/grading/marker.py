@@ -1,9 +1,10 @@
 """A lesson's checks, ready for a class: an answer is collected in one process and judged in another."""
 
+import hashlib
 import math
 import queue
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from concurrent.futures import Executor
+from contextlib import closing
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
@@ -55,21 +56,26 @@ class Marker:
         self.collectors: dict[str, str] = {}
         self.solutions: dict[str, str] = {}  # as collected
         self.solution_seconds: dict[str, float] = {}
+        self.verdicts: dict[tuple[str, bytes], Verdict] = {}  # by exercise, and the digest of an answer
 
-    def check_solutions(self) -> None:
-        """If the lesson's own solutions do not get full marks, no student should be marked either."""
-        self._collect_solutions()
-        with self._judge() as judge:
-            verdicts = judge.ask(TRUSTED, "solution_verdicts").value
+    def check_solutions(self, pool: Executor, judges: int) -> None:
+        """If the lesson's own solutions do not get full marks, no student should be marked either.
+
+        Each judge tries them as it starts, so all the judges start now, side by side.
+        """
+        self._collect_solutions(pool)
+        started = [pool.submit(self._ask_judge, TRUSTED, "solution_verdicts") for _ in range(judges)]
+        verdicts, *_ = [future.result().value for future in started]
         for exercise, (result, message, seconds) in verdicts.items():
             if result != "passed":
                 raise _solution_fails(exercise, message)
             self.solution_seconds[exercise] = max(seconds, self.solution_seconds[exercise])
 
-    def _collect_solutions(self) -> None:
+    def _collect_solutions(self, pool: Executor) -> None:
         solved = StudentNotebook(self.lesson, self.lesson.solved)
         worker = Worker(self.sandbox, ("student", self.files), writes_cache=True)
         with closing(self._new_judge()) as judge, closing(worker):
+            list(pool.map(Worker.start, [judge, worker]))
             for question in self.lesson.questions:
                 exercise = question.check.exercise
                 answer = next(cell for cell in reversed(solved.placed) if cell.index == question.answer_index)
@@ -87,11 +93,17 @@ class Marker:
         return self.limits._replace(seconds=seconds)
 
     def judge(self, exercise: str, data: str) -> Verdict:
+        """An answer that several students give is judged once, unless the judge was stopped or broke."""
+        key = exercise, hashlib.sha256(data.encode(errors="surrogatepass")).digest()
+        if key in self.verdicts:
+            return self.verdicts[key]
         try:
-            with self._judge() as judge:
-                return Verdict(*judge.ask(self.limits_for(exercise), "judge", exercise, data).value)
+            verdict = Verdict(*self._ask_judge(self.limits_for(exercise), "judge", exercise, data).value)
         except JobStopped as error:
             return Verdict(error.result, str(error))
+        if verdict.result != "error":
+            self.verdicts[key] = verdict
+        return verdict
 
     def collect(self, worker: Worker, limits: Limits, question: Question, sources: list[str]) -> Reply:
         exercise, answer = question.check.exercise, question.check.answer
@@ -101,15 +113,14 @@ class Marker:
         role = ("judge", self.modules, dict(self.solutions), self.seed)
         return Worker(self.sandbox, role, writes_cache=True)
 
-    @contextmanager
-    def _judge(self) -> Iterator[Worker]:
-        """An idle judge, or one more if all are busy."""
+    def _ask_judge(self, limits: Limits, *job: object) -> Reply:
+        """Ask an idle judge, or one more if all are busy."""
         try:
             judge = self.idle_judges.get_nowait()
         except queue.Empty:
             judge = self._new_judge()
         try:
-            yield judge
+            return judge.ask(limits, *job)
         finally:
             self.idle_judges.put(judge)
 

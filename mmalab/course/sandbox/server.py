@@ -4,10 +4,13 @@ Requests arrive on stdin as pickles. The first chooses the role, "judge" or "stu
 method of that role, and runs in a fork under limits. Replies are lines of JSON, the last with "exit".
 """
 
+import gc
 import json
 import os
 import pickle
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TextIO
 
 from mmalab.course.sandbox.limits import confine
@@ -28,7 +31,8 @@ class JobServer:
             if self.role:
                 value = getattr(self.role, name)(*args)
             else:
-                self.role, value = self._role(name, args), None
+                with _without_collection():
+                    self.role, value = self._role(name, args), None
             self.reply(value=value, seconds=time.process_time() - began)
         except BaseException as error:
             self.reply(error=f"{type(error).__name__}: {error}"[:500])
@@ -44,6 +48,15 @@ class JobServer:
         from mmalab.course.sandbox.student import StudentProcess
 
         return StudentProcess(args[0], on_cell=lambda index: self.reply(cell=index))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """What is loaded here lasts. If a fork's garbage collector visited it, every page would be copied."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def serve() -> None:

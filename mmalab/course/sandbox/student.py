@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from types import CodeType
 
@@ -66,9 +67,11 @@ class StudentProcess:
         """`files` lie beside the notebook. `on_cell` tells the grader which cell is about to run."""
         self.files = files
         self.on_cell = on_cell
-        _copy_numba_cache()
+        _borrow_numba_cache()
         self.shell = GradingShell.instance(config=Config(HistoryManager={"enabled": False}))
         self.shell.run_line_magic("load_ext", "mmalab")
+        import_module("mmalab.course.start")  # every fork would load this,
+        self.shell.run_cell("pass")  # and what IPython needs for a first cell
         grading_mode.enter(lambda exercise, answer: None)
 
     def collect(
@@ -116,7 +119,8 @@ def _unpickle(collector: str) -> Exercise:
     return pickle.loads(base64.b64decode(collector))
 
 
-def _copy_numba_cache() -> None:
+def _borrow_numba_cache() -> None:
     """The shared cache is read-only here, and Numba reads only a cache that it can write."""
+    shared, own = os.environ["MMALAB_SHARED_NUMBA_CACHE"], os.environ["NUMBA_CACHE_DIR"]
     with suppress(OSError):
-        shutil.copytree(os.environ["MMALAB_SHARED_NUMBA_CACHE"], os.environ["NUMBA_CACHE_DIR"])
+        shutil.copytree(shared, own, copy_function=shutil.copy if os.name == "nt" else os.symlink)

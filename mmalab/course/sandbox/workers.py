@@ -107,14 +107,14 @@ class Worker:
 
     def ask(self, limits: Limits, *job: object) -> Reply:
         """Run a method of the worker's role, given by its name and arguments."""
-        process = self.process or self._start()
+        process = self.process or self.start()
         try:
             return self._exchange(process, job, limits, forks=CAN_FORK)
         finally:
             if not CAN_FORK:
                 self.close()
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def start(self) -> subprocess.Popen[bytes]:
         scratch = "" if self.sandbox.bwrap else self.cleanup.enter_context(tempfile.TemporaryDirectory())
         self.process = process = self.sandbox.start(scratch, self.writes_cache)
         try:

@@ -40,7 +40,7 @@ def _student_copy(text):
 def mark_by_text(monkeypatch):
     monkeypatch.setattr(lesson, "student_copy", lambda source: _student_copy(json.dumps(source)))
     monkeypatch.setattr(batch, "Sandbox", lambda secrets: SimpleNamespace(closing=threading.Event()))
-    monkeypatch.setattr(batch.Marker, "check_solutions", lambda self: None)
+    monkeypatch.setattr(batch.Marker, "check_solutions", lambda *_: None)
     monkeypatch.setattr(batch, "best_notebook", _compare_text)
 
 
