@@ -81,7 +81,8 @@ def one_warp_cases(rng: Rng) -> Iterator[Launch]:
     for k in (48, 16, 16 * int(rng.integers(4, 7)), 128):
         x = Matmul(rng, 16, 8, k, distinct=k <= 48, top=FINE)
         args = {"A": x.a, "B": x.b, "D": x.d, "K": k}
-        yield Launch((1,), (32,), args, x.label, budget={"mma": k // 16}, diagnose=x.diagnose)
+        budget = {"mma": k // 16}
+        yield Launch((1,), (32,), args, x.label, budget=budget, diagnose=x.diagnose, as_written=k <= 48)
 
 
 def row_max_cases(rng: Rng) -> Iterator[Launch]:
