@@ -8,7 +8,8 @@ from mmalab.tiling.emit import cuda
 from mmalab.tiling.gemm.placement import Matrix
 from mmalab.tiling.geometry import count
 
-SUM_THREADS = 128
+SUM_THREADS = 256
+ELEMENTS_EACH = {2**16: 1, 2**19: 2}  # of a thread, for a C of up to so many; past that, 8
 
 
 class KernelCall(NamedTuple):
@@ -31,7 +32,8 @@ def repack(a: Matrix, b: Matrix, scratch: Matrix) -> KernelCall:
 def sum_slices(partial: Matrix, c: Matrix, accumulate: str, out: str) -> KernelCall:
     """Adds up the partial products of split K, which lie one after another."""
     args = (partial, c, c.size, partial.size // c.size)
-    return KernelCall(_summer(accumulate, out), count(c.size, SUM_THREADS), SUM_THREADS, args)
+    each = next((each for most, each in ELEMENTS_EACH.items() if c.size <= most), 8)
+    return KernelCall(_summer(accumulate, out, each), count(c.size, each * SUM_THREADS), SUM_THREADS, args)
 
 
 @cache
@@ -40,8 +42,7 @@ def _repacker(itemsize: int) -> Kernel:
 
 
 @cache
-def _summer(accumulate: str, out: str) -> Kernel:
+def _summer(accumulate: str, out: str, each: int) -> Kernel:
     sum_type = "unsigned" if accumulate == "s32" else cuda.C_TYPES[accumulate]  # only unsigned sums may wrap
-    return Kernel(
-        cuda.read("sum_slices.cu"), "sum_slices", [f"-DSUM={sum_type}", f"-DOUT={cuda.C_TYPES[out]}"]
-    )
+    macros = [f"-DSUM={sum_type}", f"-DOUT={cuda.C_TYPES[out]}", f"-DEACH={each}"]
+    return Kernel(cuda.read("sum_slices.cu"), "sum_slices", macros)
