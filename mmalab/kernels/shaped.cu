@@ -1,15 +1,19 @@
 // Rung 12 for the shapes that it serves badly. ml.gemm sets IN, OUT, A_TRANS and B_TRANS as there, and these:
 //   BM, BN, STAGES  A small product has few tiles, so they shrink to 64 x 64, and the pipeline gets deeper.
-//   PAIR            With 2, a cluster of two blocks makes two tiles, one below the other. Each loads half of
-//                   B and multicasts it to both. That pays where rows are off 128 bytes, and cost L2 double.
+//   CLUSTER_M       With 2, a cluster of two blocks makes two tiles, one below the other. Each loads half of
+//                   B and multicasts it to both, which spares L2.
+//   CLUSTER_N       With 2, the two tiles lie side by side and share A. At most one of the two is 2.
+// A tile has `a_rows` rows, which may be fewer than BM: TMA takes longer to write zeros than to load, so the rows
+// of A are shared out evenly, and the last tile is nearly as full as the others.
 // With `slices` above 1, K is split: C is [slices, M, N], and sum_slices.cu adds it up.
 #include <mmalab/cluster.cuh>
 #include <mmalab/epilogue.cuh>
 #include <mmalab/tiles.cuh>
 
-constexpr int BK = 64, CONSUMER_WARPS = BM / 16;
+constexpr int BK = 64, CONSUMER_WARPS = BM / 16, PAIR = CLUSTER_M * CLUSTER_N;
+constexpr int B_LOADED = B_TRANS ? (BN + 63) / 64 * 64 : BN;  // a row-major B comes in boxes of 64 columns
 constexpr bool NEEDS_REGISTERS = BM * BN > 128 * 192;
-struct Stage { IN a[BM * BK], b[BN * BK]; };
+struct Stage { IN a[BM * BK], b[B_LOADED * BK]; };
 struct Shared {
     Stage stages[STAGES];
     Strip strips[CONSUMER_WARPS];
@@ -28,23 +32,25 @@ struct Ring {
 struct Task { int m0, n0, slice, first, last; };
 
 struct Tasks {
-    int M, N, K, slices;
-    int down = (M + PAIR * BM - 1) / (PAIR * BM), across = (N + BN - 1) / BN, count = down * across * slices;
+    int M, N, K, slices, a_rows;
+    int down = (M - 1) / (CLUSTER_M * a_rows) + 1, across = (N - 1) / (CLUSTER_N * BN) + 1;
+    int count = down * across * slices;
 
     __device__ Task operator[](unsigned number) const {
         unsigned slice = number / (down * across), steps = (K + BK - 1) / BK;
-        int bands = max(1, (down * PAIR + 8) / 16);
+        int bands = max(1, (down * CLUSTER_M + 8) / 16);
         int2 place = banded(number - slice * down * across, down, across, (down + bands - 1) / bands);
         int first = steps * slice / slices, last = steps * (slice + 1) / slices;
-        return {(place.x * PAIR + (int)(blockIdx.x % PAIR)) * BM, place.y * BN, (int)slice, first, last};
+        int row = place.x * CLUSTER_M + blockIdx.x % CLUSTER_M, col = place.y * CLUSTER_N + blockIdx.x % CLUSTER_N;
+        return {row * a_rows, col * BN, (int)slice, first, last};
     }
 };
 
-// SIZE rows of A, or columns of B, by 64 values of k. Of BLOCKS that share them, each loads its part for all.
-template <bool TRANS, int SIZE, int BLOCKS>
-__device__ void load(IN* to, const TensorMap* map, int first, int k, uint64_t* full) {
-    int skip = blockIdx.x % BLOCKS * (TRANS ? BK : SIZE) / BLOCKS;
-    for (int i = 0; i < (TRANS ? SIZE : 1); i += 64) {
+// `size` rows of A, or columns of B, by 64 values of k. Of BLOCKS that share them, each loads its part for all.
+template <bool TRANS, int BLOCKS>
+__device__ void load(IN* to, const TensorMap* map, int size, int first, int k, uint64_t* full) {
+    int skip = blockIdx.x % BLOCKS * (TRANS ? BK : size) / BLOCKS;
+    for (int i = 0; i < (TRANS ? size : 1); i += 64) {
         int row = (TRANS ? k : first) + skip, col = TRANS ? first + i : k;
         if (BLOCKS == 1)
             tma_load(to + i * BK, map, row, col, full);
@@ -60,7 +66,7 @@ __device__ void release(uint64_t* empty) {
     if (PAIR == 2 && lane < 2) mbarrier_arrive_at(empty, lane);
 }
 
-// One thread loads A and another B. The box of A has `a_rows` rows: TMA takes time even to write zeros.
+// One thread loads A and another B.
 __device__ void produce(Shared& shared, Ring& ring, Task task, bool of_a, const TensorMap* map, int a_rows) {
 #pragma unroll 1
     for (int step = task.first; step < task.last; step++, ring.advance()) {
@@ -68,10 +74,10 @@ __device__ void produce(Shared& shared, Ring& ring, Task task, bool of_a, const 
         mbarrier_wait(&shared.empty[ring.stage], ring.phase - 1);  // the phase before the first counts as over
         if (of_a) {
             mbarrier_expect(full, a_rows * BK * sizeof(IN));
-            load<A_TRANS, BM, 1>(shared.stages[ring.stage].a, map, task.m0, step * BK, full);
+            load<A_TRANS, CLUSTER_N>(shared.stages[ring.stage].a, map, a_rows, task.m0, step * BK, full);
         } else {
-            mbarrier_expect(full, BN * BK * sizeof(IN));
-            load<B_TRANS, BN, PAIR>(shared.stages[ring.stage].b, map, task.n0, step * BK, full);
+            mbarrier_expect(full, B_LOADED * BK * sizeof(IN));
+            load<B_TRANS, CLUSTER_M>(shared.stages[ring.stage].b, map, B_LOADED, task.n0, step * BK, full);
         }
     }
 }
@@ -96,7 +102,7 @@ __device__ void consume(Shared& shared, Ring& ring, Task task, int warpgroup, fl
     release(&shared.empty[before]);
 }
 
-#if PAIR == 2
+#if CLUSTER_M * CLUSTER_N == 2
 #define CLUSTER __cluster_dims__(2)
 #else
 #define CLUSTER
@@ -115,7 +121,7 @@ shaped(const __grid_constant__ TensorMap A, const __grid_constant__ TensorMap B,
         mbarrier_init(&shared.empty[threadIdx.x], PAIR * CONSUMER_WARPS);
         fence_proxy_async();
     }
-    Tasks tasks{M, N, K, slices};
+    Tasks tasks{M, N, K, slices, a_rows};
     int number = blockIdx.x / PAIR;
     Task task = tasks[number];
     auto next_task = [&] {
@@ -139,9 +145,9 @@ shaped(const __grid_constant__ TensorMap A, const __grid_constant__ TensorMap B,
         float d[BN / 2] = {};
         do {
             consume(shared, ring, task, warp / 4, d);
-            int top = task.m0 + 16 * warp;
+            int top = task.m0 + 16 * warp, bottom = min(M, task.m0 + a_rows);
             OUT* corner = C + ((size_t)task.slice * M + top) * N + task.n0;
-            store_strip(corner, N, M - top, min(BN, N - task.n0), d, shared.strips[warp]);
+            store_strip(corner, N, bottom - top, min(BN, N - task.n0), d, shared.strips[warp]);
         } while (next_task());
     }
     if (PAIR == 2) cluster_sync();  // the other block may still arrive at the barriers of this one

@@ -27,7 +27,6 @@ BUSY_SHARE = 0.9  # of the SMs
 
 WGMMA_FROM = 64  # of K, and of the larger of M and N: below this, most of wgmma's work would be padding
 LEAST_SLICE_STEPS = 16  # without wgmma, K is split only into slices of so many stages' worth
-LINE_BYTES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +69,7 @@ class Strategy:
         return KernelCall(kernel, (emitted.grid(m, n), self.slices), self.plan.threads, args, shared_mem)
 
     def _hopper_call(self, left: Stored, right: Stored, c: Matrix, sizes: Shape, out: str) -> KernelCall:
-        a_on_lines, b_on_lines = (x.rows.strides[0] % LINE_BYTES == 0 for x in (left, right))
-        problem = Problem(*sizes, self.sms, a_on_lines, b_on_lines, right.along_k)
+        problem = Problem(*sizes, self.sms, left.rows.strides[0], right.rows.strides[0], right.along_k)
         return hopper_call(best_tiling(problem, self.slices), left, right, c, self.plan.dtype, out)
 
 

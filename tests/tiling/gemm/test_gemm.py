@@ -14,10 +14,11 @@ from mmalab.chips import NVIDIA
 from mmalab.errors import BadInput
 from mmalab.launch.devices import find_device
 from mmalab.numerics.formats import FORMATS
-from mmalab.tiling.gemm import dispatch
-from mmalab.tiling.gemm.calls import repack
+from mmalab.tiling.gemm import dispatch, hopper
+from mmalab.tiling.gemm.calls import repack, sum_slices
+from mmalab.tiling.gemm.hopper import hopper_call
+from mmalab.tiling.gemm.hopper_tiles import ABREAST, ALONE, STACKED, WIDTHS, Problem, best_slices, best_tiling
 from mmalab.tiling.gemm.matmul import run
-from mmalab.tiling.gemm.placement import Place, scratch_shape
 from mmalab.tiling.targets import find_target
 from tests.support.chips.products import assert_product, matrices
 
@@ -68,33 +69,71 @@ def test_hopper_takes_its_own_path(sizes, name, out, views):
     assert_product(ml.gemm(a, b, "sim:h100", out=out), a, b, FORMATS[out or name].dtype)
 
 
-def launched(strategy, a, b):
-    """The main kernel's name and macros."""
-    m, n = len(a), b.shape[1]
-    scratch = np.empty(scratch_shape(Place.of(a), Place.of(b)), "u2")
-    c, partial = np.empty((m, n), "u2"), np.empty((strategy.slices * m, n), "u4")
-    kernel = next(strategy.calls(a.view("u2"), b.view("u2"), c, scratch, partial)).kernel
-    return {kernel.name, *kernel.options}
+def check_tiling(monkeypatch, where, tile, cluster, orders, k=136):
+    """Force this tiling on a ragged C, with so few SMs that each block makes several tiles."""
+    kernels, sizes = [], (2 * tile[0] + 24, 2 * tile[1] + 8, k)
+    a, b = (x.copy(order) for order, x in zip(orders, matrices(*sizes, "f16"), strict=True))
+    strategy = replace(dispatch.choose(where, sizes, "f16", "f16", None), sms=2, slices=1)
+    if not strategy.wgmma:
+        pytest.skip("these kernels are Hopper's")
+
+    def forced_call(tiling, *args):
+        call = hopper_call(replace(tiling, height=tile[0], width=tile[1], cluster=cluster), *args)
+        kernels.append(call.kernel.name)
+        return call
+
+    monkeypatch.setattr(dispatch, "hopper_call", forced_call)
+    c = run(strategy, a, b, where)
+    assert_product((c.get() if where.is_gpu else c).view(a.dtype), a, b, a.dtype)
+    return kernels
 
 
 @pytest.mark.parametrize(
-    ("sizes", "sms", "views", "expected"),
+    ("tile", "cluster", "orders", "kernel"),
     [
-        ((250, 401, 130), 2, ("rows", "rows"), {"persistent", "-DBN=208"}),
-        ((200, 200, 712), 4, ("rows", "rows"), {"shaped", "-DPAIR=2"}),
-        ((200, 200, 712), 4, ("columns", "columns"), {"shaped", "-DPAIR=2", "-DB_TRANS=0"}),
-        ((5, 704, 640), 2, ("rows", "rows"), {"shaped", "-DBM=64"}),
+        ((128, 208), ALONE, "CF", "persistent"),
+        ((128, 208), ALONE, "CC", "shaped"),
+        ((128, 160), ABREAST, "CC", "shaped"),
+        ((192, 64), ABREAST, "FC", "shaped"),
+        ((128, 96), STACKED, "FF", "shaped"),
+        ((64, 128), STACKED, "CC", "shaped"),
     ],
 )
-def test_a_persistent_block_makes_several_tiles(sizes, sms, views, expected, device):
-    where = find_device(device)
-    a, b = (VIEWS[view](np, x) for view, x in zip(views, matrices(*sizes, "f16"), strict=True))
-    strategy = replace(dispatch.choose(where, sizes, "f16", "f16", None), sms=sms, slices=1)
-    if not strategy.wgmma:
-        pytest.skip("these kernels are Hopper's")
-    assert expected <= launched(strategy, a, b)
-    c = run(strategy, a, b, where)
-    assert_product((c.get() if where.is_gpu else c).view(a.dtype), a, b, a.dtype)
+def test_a_persistent_block_makes_several_tiles(tile, cluster, orders, kernel, device, monkeypatch):
+    monkeypatch.setattr(hopper, "SHORT_CYCLES", 0)
+    assert check_tiling(monkeypatch, find_device(device), tile, cluster, orders) == [kernel]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("tile", [(height, width) for height, widths in WIDTHS.items() for width in widths])
+@pytest.mark.parametrize("cluster", [ALONE, STACKED, ABREAST])
+@pytest.mark.parametrize("orders", ["CC", "FF"])
+def test_every_tiling_on_the_card(tile, cluster, orders, monkeypatch):
+    monkeypatch.setattr(hopper, "SHORT_CYCLES", 10**9)
+    assert check_tiling(monkeypatch, find_device("gpu"), tile, cluster, orders, k=712) == ["shaped"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "tile", "cluster"),
+    [
+        ((4096, 4096, 4096), (128, 256), ALONE),
+        ((8192, 8192, 8192), (128, 256), ALONE),
+        ((3000, 5000, 1000), (128, 256), STACKED),
+    ],
+)
+def test_the_choices_that_the_lessons_describe(sizes, tile, cluster):
+    m, n, k = sizes
+    chosen = best_tiling(Problem(m, n, k, 132, 2 * k, 2 * n, False), best_slices(m, n, k, 132))
+    assert (chosen.height, chosen.width, chosen.cluster, chosen.slices) == (*tile, cluster, 1)
+
+
+@pytest.mark.parametrize("elements", [1, 70_001, 530_001])
+def test_the_slices_of_any_c_are_added(elements, device):
+    partial = np.random.default_rng(5).standard_normal((3, elements), np.float32)
+    c = np.zeros(elements, np.float32)
+    call = sum_slices(partial, c, "f32", "f32")
+    call.kernel(call.grid, call.block, call.args, device=device)
+    np.testing.assert_array_equal(c, partial[0] + partial[1] + partial[2])
 
 
 @pytest.mark.parametrize(
