@@ -17,21 +17,22 @@ SM_SHARES = (1, 2, 4)  # a split may fill all the SMs, a half or a quarter
 
 FMAS_PER_CYCLE = 2048  # an SM's peak
 # The rest are fitted so that the choice is good (docs/gemm.md), and are not measurements of their own.
-LEAST_STEP_CYCLES = 190  # a step's chain of barrier, wgmma and wait
+LEAST_STEP_CYCLES = 160  # a step's chain of barrier, wgmma and wait
 SM_BYTES_PER_CYCLE = 120  # from L2 to one SM
-L2_BYTES_PER_CYCLE = 7900  # to all of them
-MEMORY_BYTES_PER_CYCLE = 3500  # for each input once, where a part of it stays in L2
+L2_BYTES_PER_CYCLE = 8100  # to all of them
+MEMORY_BYTES_PER_CYCLE = 4400  # for each input once, where a part of it stays in L2
 LARGE_A_BYTES = 16_000_000
 MOST_REREADS = 2
-REREAD_BYTES_PER_CYCLE = 2200  # for a large A, with each further column of clusters
-OFF_LINE_FACTORS = {128: 1, 64: 1.37, 32: 1.63, 16: 2.3}  # on the bytes of rows that start on only so many
+REREAD_BYTES_PER_CYCLE = 1300  # for a large A, with each further column of clusters
+OFF_LINE_FACTORS = {128: 1, 64: 1.33, 32: 1.61, 16: 2.36}  # on the bytes of rows that start on only so many
+MULTICAST_FACTOR = 0.749  # on the bytes that a pair shares
 CROWDED_CYCLES = 3.1  # of a step, for each cluster that reads the same few lines of a narrow B
-EPILOGUE_ELEMENTS_PER_CYCLE = 5.7
-PAIR_CYCLES = 6700  # to start a cluster, and for its two barriers
+EPILOGUE_ELEMENTS_PER_CYCLE = 6.9
+PAIR_CYCLES = 1900  # to start a cluster, and for its two barriers
 PAIR_STEP_FACTOR = 1.07  # each block waits for the other to free a stage
 SUM_CYCLES = 1700  # the kernel that adds the slices
-SLICE_CYCLES = 7.7  # each turn of its loop
-PARTIALS_PER_CYCLE = 290  # elements of a partial product, written and read back
+SLICE_CYCLES = 6.1  # each turn of its loop
+PARTIALS_PER_CYCLE = 330  # elements of a partial product, written and read back
 
 
 class Problem(NamedTuple):
@@ -91,8 +92,12 @@ class HopperTiling:
         a_starts, b_starts = self.problem.a_pitch, self.problem.b_pitch
         if not self.problem.b_along_k:
             b_starts = gcd(b_starts, 2 * self.width)
-        a_rows = self.a_rows / self.cluster[1] * _line_factor(a_starts)
-        b_rows = self.loaded_width / self.cluster[0] * _line_factor(b_starts)
+        a_rows = self.a_rows * _line_factor(a_starts)
+        b_rows = self.loaded_width * _line_factor(b_starts)
+        if self.cluster == ABREAST:
+            a_rows *= MULTICAST_FACTOR
+        if self.cluster == STACKED:
+            b_rows *= MULTICAST_FACTOR
         return (a_rows + b_rows) * ROW_BYTES
 
     @property
