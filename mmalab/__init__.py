@@ -48,4 +48,4 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext mmalab` gives a notebook the `%%cuda` magic."""
-    import_module("mmalab.views.notebook").register(shell)
+    import_module("mmalab.notebook").register(shell)

@@ -23,14 +23,14 @@ LAYERS = [
     ["profiler"],
     ["launch"],
     ["pipes", "tiling"],
-    ["views"],
+    ["notebook", "views"],
     ["exercises"],
     ["course"],
     ["cli"],
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 CORE = [f"mmalab.{part}" for part in ("chips", "numerics", "layouts", "tiling", "launch")]
-COURSE = [f"mmalab.{part}" for part in ("views", "exercises", "course", "cli")]
+COURSE = [f"mmalab.{part}" for part in ("notebook", "views", "exercises", "course", "cli")]
 JUPYTER = {"IPython", "ipywidgets", "anywidget", "traitlets", "nbformat", "nbgrader", "jupyterlab"}
 MOST_FILES = 16
 ONE_FILE_A_LESSON = {"mmalab/exercises", "tests/support/answers"}

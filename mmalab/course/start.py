@@ -11,7 +11,7 @@ from mmalab.exercises.frame import progress as record
 from mmalab.launch.compile.compiler import compiler_status
 from mmalab.launch.devices import find_device
 from mmalab.launch.driver import gpu_status
-from mmalab.views.notebook import register
+from mmalab.notebook import register
 
 
 def start() -> None:

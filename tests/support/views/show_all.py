@@ -7,7 +7,7 @@ import IPython
 import ipywidgets
 from IPython.utils.capture import capture_output
 
-from mmalab.views.progress import DELAY, WIDGET, ProgressBar
+from mmalab.notebook.progress import DELAY, WIDGET, ProgressBar
 from tests.support.shell import fresh_shell
 from tests.support.views.gallery import CELLS, SETUP
 

@@ -5,7 +5,7 @@ import os
 from IPython.core.interactiveshell import InteractiveShell
 
 from mmalab.launch import kernel
-from mmalab.views.magic import CudaMagics
+from mmalab.notebook.magic import CudaMagics
 
 
 def register(shell: InteractiveShell) -> None:
@@ -16,7 +16,7 @@ def register(shell: InteractiveShell) -> None:
     shell.register_magics(magics)
     shell.events.register("pre_run_cell", magics.remember_cell)
     if hasattr(shell, "kernel") and os.environ.get("MMALAB_PROGRESS") != "0":  # a terminal draws no widgets
-        from mmalab.views.progress import ProgressBar
+        from mmalab.notebook.progress import ProgressBar
 
         kernel.on_progress = bar = ProgressBar()
         shell.events.register("post_run_cell", bar.remove)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mmalab as ml
-from mmalab.views import notebook
+from mmalab import notebook
 from tests.support.shell import fresh_shell
 
 FILL = "__global__ void fill(int* out) { out[threadIdx.x] = 7; }\n"
