@@ -64,9 +64,10 @@ export function widget(name, setup) {
       const root = html("div", { class: `ml ml-${name}`, onkeydown: keepKey });
       const undo = [];
       const watch = (traits, draw) => {
+        const redraw = () => keepingFocus(root, draw);
         for (const trait of traits) {
-          model.on(`change:${trait}`, draw);
-          undo.push(() => model.off(`change:${trait}`, draw));
+          model.on(`change:${trait}`, redraw);
+          undo.push(() => model.off(`change:${trait}`, redraw));
         }
         draw();
       };
@@ -77,6 +78,14 @@ export function widget(name, setup) {
       return () => undo.forEach((step) => step?.());
     },
   };
+}
+
+/** If `draw` replaces the element that has the focus, the one that takes its place gets it. */
+function keepingFocus(root, draw) {
+  const stops = () => [...root.querySelectorAll("[tabindex]")];
+  const place = stops().indexOf(document.activeElement);
+  draw();
+  if (place >= 0 && !root.contains(document.activeElement)) stops()[place]?.focus({ preventScroll: true });
 }
 
 /** Call `draw` whenever the node's width changes, as when it first appears. Returns a clean-up. */

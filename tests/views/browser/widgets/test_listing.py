@@ -18,6 +18,7 @@ def test_the_listing_links_its_panes_and_compiles_for_another_chip(lab):
     expect(view.get_by_role("status")).to_contain_text("Line 13 became 1 line of PTX, and 8 instructions")
     view.get_by_label("compile for").select_option("sm_75 (T4, Turing)")
     expect(view.locator(".ml-title")).to_contain_text("4 HMMA.1688.F16")
+    expect(view.get_by_role("group", name="CUDA")).to_be_focused()  # though the pane is a new one
 
 
 def test_the_listing_shows_why_a_chip_refuses(lab):
