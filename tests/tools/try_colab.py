@@ -23,7 +23,7 @@ from tests.support.paths import ROOT
 
 KERNEL = ["ipykernel", "ipython", "traitlets", "nbclient", "notebook", "jupyter-server", "pip"]
 # A long launch, so that the progress bar is drawn and removed.
-LAST_CELL = """from mmalab.views import progress
+LAST_CELL = """from mmalab.notebook import progress
 progress.DELAY = 0
 ml.Kernel("__global__ void k() {}")(20000, 256, device="sim")"""
 

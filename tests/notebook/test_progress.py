@@ -2,7 +2,7 @@
 
 from unittest.mock import Mock
 
-from mmalab.views import progress
+from mmalab.notebook import progress
 
 
 def test_only_a_long_launch_shows_progress(monkeypatch):
