@@ -16,7 +16,7 @@ MOST_STAGES = 8
 RUNG_12_TILES, RUNG_12_STAGES = [(128, 192), (128, 208), (128, 256)], 4
 # A programmatic launch hides about a microsecond. But its blocks go to whichever SMs come free first,
 # which costs a longer kernel more than that in L2, unless it only streams B past a few rows of A.
-SHORT_CYCLES, FEW_ROWS = 44_000, 32
+SHORT_CYCLES, FEW_ROWS = 12_000, 32
 
 
 def hopper_call(tiling: HopperTiling, a: Stored, b: Stored, c: Matrix, dtype: str, out: str) -> KernelCall:

@@ -17,22 +17,22 @@ SM_SHARES = (1, 2, 4)  # a split may fill all the SMs, a half or a quarter
 
 FMAS_PER_CYCLE = 2048  # an SM's peak
 # The rest are fitted so that the choice is good (docs/gemm.md), and are not measurements of their own.
-LEAST_STEP_CYCLES = 160  # a step's chain of barrier, wgmma and wait
-SM_BYTES_PER_CYCLE = 120  # from L2 to one SM
-L2_BYTES_PER_CYCLE = 8100  # to all of them
-MEMORY_BYTES_PER_CYCLE = 4400  # for each input once, where a part of it stays in L2
+LEAST_STEP_CYCLES = 170  # a step's chain of barrier, wgmma and wait
+SM_BYTES_PER_CYCLE = 98  # from L2 to one SM
+L2_BYTES_PER_CYCLE = 8600  # to all of them
+MEMORY_BYTES_PER_CYCLE = 3000  # for each input once, where a part of it stays in L2
 LARGE_A_BYTES = 16_000_000
 MOST_REREADS = 2
-REREAD_BYTES_PER_CYCLE = 1300  # for a large A, with each further column of clusters
-OFF_LINE_FACTORS = {128: 1, 64: 1.33, 32: 1.61, 16: 2.36}  # on the bytes of rows that start on only so many
-MULTICAST_FACTOR = 0.749  # on the bytes that a pair shares
+REREAD_BYTES_PER_CYCLE = 2300  # for a large A, with each further column of clusters
+OFF_LINE_FACTORS = {128: 1, 64: 1.46, 32: 2.29, 16: 2.63}  # on the bytes of rows that start on only so many
+MULTICAST_FACTOR = 0.436  # on the bytes that a pair shares
 CROWDED_CYCLES = 3.1  # of a step, for each cluster that reads the same few lines of a narrow B
-EPILOGUE_ELEMENTS_PER_CYCLE = 6.9
-PAIR_CYCLES = 1900  # to start a cluster, and for its two barriers
-PAIR_STEP_FACTOR = 1.07  # each block waits for the other to free a stage
-SUM_CYCLES = 1700  # the kernel that adds the slices
+EPILOGUE_ELEMENTS_PER_CYCLE = 7.2
+PAIR_CYCLES = 3800  # to start a cluster, and for its two barriers
+PAIR_STEP_FACTOR = 1.17  # each block waits for the other to free a stage
+SUM_CYCLES = 1900  # the kernel that adds the slices
 SLICE_CYCLES = 6.1  # each turn of its loop
-PARTIALS_PER_CYCLE = 330  # elements of a partial product, written and read back
+PARTIALS_PER_CYCLE = 220  # elements of a partial product, written and read back
 
 
 class Problem(NamedTuple):
