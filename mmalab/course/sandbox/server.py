@@ -9,8 +9,6 @@ import json
 import os
 import pickle
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, TextIO
 
 from mmalab.course.sandbox.limits import confine
@@ -31,8 +29,10 @@ class JobServer:
             if self.role:
                 value = getattr(self.role, name)(*args)
             else:
-                with _without_collection():
-                    self.role, value = self._role(name, args), None
+                gc.disable()
+                self.role, value = self._role(name, args), None
+                gc.freeze()  # if a fork's collector visited all that was loaded, every page would be copied
+                gc.enable()
             self.reply(value=value, seconds=time.process_time() - began)
         except BaseException as error:
             self.reply(error=f"{type(error).__name__}: {error}"[:500])
@@ -48,15 +48,6 @@ class JobServer:
         from mmalab.course.sandbox.student import StudentProcess
 
         return StudentProcess(args[0], on_cell=lambda index: self.reply(cell=index))
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """What is loaded here lasts. If a fork's garbage collector visited it, every page would be copied."""
-    gc.disable()
-    yield
-    gc.freeze()
-    gc.enable()
 
 
 def serve() -> None:
