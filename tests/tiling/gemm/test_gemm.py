@@ -104,6 +104,15 @@ def test_a_persistent_block_makes_several_tiles(tile, cluster, orders, kernel, d
     assert check_tiling(monkeypatch, find_device(device), tile, cluster, orders) == [kernel]
 
 
+def test_a_few_rows_pass_several_tiles_of_b():
+    where, sizes = find_device("sim:h100"), (5, 704, 640)
+    a, b = matrices(*sizes, "f16")
+    strategy = replace(dispatch.choose(where, sizes, "f16", "f16", None), sms=2, slices=1)
+    tiling = best_tiling(Problem(*sizes, 2, a.strides[0], b.strides[0], False), 1)
+    assert strategy.wgmma and tiling.height == 64 and tiling.waves > 1
+    assert_product(run(strategy, a, b, where).view(a.dtype), a, b, a.dtype)
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("tile", [(height, width) for height, widths in WIDTHS.items() for width in widths])
 @pytest.mark.parametrize("cluster", [ALONE, STACKED, ABREAST])
