@@ -78,15 +78,17 @@ def _assess(marker: Marker, folder: Path, kept: dict[str, Verdict]) -> Assessmen
 def _as_completed(
     start: Callable[[str], Future[Assessment]], students: Iterable[str], jobs: int
 ) -> Iterator[tuple[str, Assessment]]:
-    """Only `jobs` students are in hand at once, so memory does not grow with the class."""
+    """Only `jobs` students run at once, so memory does not grow with the class.
+
+    The next one starts before the last is saved, or a core would wait for the gradebook.
+    """
     waiting = iter(students)
-    running: dict[Future[Assessment], str] = {}
-    while True:
-        running |= {start(student): student for student in itertools.islice(waiting, jobs - len(running))}
-        if not running:
-            return
+    running = {start(student): student for student in itertools.islice(waiting, jobs)}
+    while running:
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future.result()
+            assessment = future.result()
+            running |= {start(student): student for student in itertools.islice(waiting, 1)}
+            yield running.pop(future), assessment
 
 
 @contextmanager

@@ -3,8 +3,9 @@
 import hashlib
 import math
 import queue
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
@@ -52,55 +53,70 @@ class Marker:
             path for path in files_in(folder) if not path.name.endswith((".ipynb", "_exercises.py"))
         ]
         self.files = {str(path.relative_to(folder)): path.read_bytes() for path in data_files}
-        self.idle_judges: queue.LifoQueue[Worker] = queue.LifoQueue()
+        self.judges: list[Worker] = []
+        self.idle_judges: queue.Queue[Worker] = queue.Queue()
         self.collectors: dict[str, str] = {}
-        self.solutions: dict[str, str] = {}  # as collected
         self.solution_seconds: dict[str, float] = {}
         self.verdicts: dict[tuple[str, bytes], Verdict] = {}  # by exercise, and the digest of an answer
 
     def check_solutions(self, pool: Executor, judges: int) -> None:
         """If the lesson's own solutions do not get full marks, no student should be marked either.
 
-        Each judge tries them as it starts, so all the judges start now, side by side.
+        Every judge tries them, since that warms it up.
         """
-        self._collect_solutions(pool)
-        started = [pool.submit(self._ask_judge, TRUSTED, "solution_verdicts") for _ in range(judges)]
-        verdicts, *_ = [future.result().value for future in started]
+        role = ("judge", self.modules, self.seed)
+        self.judges = [Worker(self.sandbox, role, writes_cache=True) for _ in range(judges)]
+        with closing(Worker(self.sandbox, ("student", self.files), writes_cache=True)) as worker:
+            list(pool.map(Worker.start, [worker, *self.judges]))
+            solutions = self._collect_solutions(worker, self.judges[0])
+        verdicts, *_ = pool.map(lambda judge: judge.prepare("try_solutions", solutions).value, self.judges)
         for exercise, (result, message, seconds) in verdicts.items():
             if result != "passed":
                 raise _solution_fails(exercise, message)
             self.solution_seconds[exercise] = max(seconds, self.solution_seconds[exercise])
+        for judge in self.judges:
+            self.idle_judges.put(judge)
 
-    def _collect_solutions(self, pool: Executor) -> None:
-        solved = StudentNotebook(self.lesson, self.lesson.solved)
-        worker = Worker(self.sandbox, ("student", self.files), writes_cache=True)
-        with closing(self._new_judge()) as judge, closing(worker):
-            list(pool.map(Worker.start, [judge, worker]))
-            for question in self.lesson.questions:
-                exercise = question.check.exercise
-                answer = next(cell for cell in reversed(solved.placed) if cell.index == question.answer_index)
-                sources = [cell.code.source for cell in solved.cells_for(question, answer)]
-                try:
-                    self.collectors[exercise] = judge.ask(TRUSTED, "collector", exercise).value
-                    reply = self.collect(worker, TRUSTED, question, sources)
-                except JobStopped as error:
-                    raise _solution_fails(exercise, str(error)) from None
-                self.solutions[exercise] = reply.value[0]
-                self.solution_seconds[exercise] = reply.seconds
+    def _collect_solutions(self, worker: Worker, judge: Worker) -> dict[str, str]:
+        solved, solutions = StudentNotebook(self.lesson, self.lesson.solved), {}
+        for question in self.lesson.questions:
+            exercise = question.check.exercise
+            answer = next(cell for cell in reversed(solved.placed) if cell.index == question.answer_index)
+            sources = [cell.code.source for cell in solved.cells_for(question, answer)]
+            try:
+                self.collectors[exercise] = judge.ask(TRUSTED, "collector", exercise).value
+                reply = self.collect(worker, TRUSTED, question, sources)
+            except JobStopped as error:
+                raise _solution_fails(exercise, str(error)) from None
+            solutions[exercise] = reply.value[0]
+            self.solution_seconds[exercise] = reply.seconds
+        return solutions
 
     def limits_for(self, exercise: str) -> Limits:
         seconds = max(self.limits.seconds, math.ceil(SLACK * self.solution_seconds[exercise]))
         return self.limits._replace(seconds=seconds)
 
-    def judge(self, exercise: str, data: str) -> Verdict:
+    @contextmanager
+    def lend_judge(self) -> Iterator[Worker]:
+        """A judge for one student. Its fork holds nothing of any other's."""
+        judge = self.idle_judges.get()
+        try:
+            judge.end_fork()
+            yield judge
+        finally:
+            self.idle_judges.put(judge)
+
+    def judge(self, judge: Worker, exercise: str, data: str) -> Verdict:
         """An answer that several students give is judged once, unless the judge was stopped or broke."""
         key = exercise, hashlib.sha256(data.encode(errors="surrogatepass")).digest()
         if key in self.verdicts:
             return self.verdicts[key]
         try:
-            verdict = Verdict(*self._ask_judge(self.limits_for(exercise), "judge", exercise, data).value)
+            verdict = Verdict(*judge.ask_kept_fork(self.limits_for(exercise), "judge", exercise, data).value)
         except JobStopped as error:
             return Verdict(error.result, str(error))
+        if verdict.result not in ("passed", "blank"):
+            judge.end_fork()  # whatever a wrong answer did, it costs no other answer
         if verdict.result != "error":
             self.verdicts[key] = verdict
         return verdict
@@ -109,24 +125,9 @@ class Marker:
         exercise, answer = question.check.exercise, question.check.answer
         return worker.ask(limits, "collect", exercise, self.collectors[exercise], self.seed, sources, answer)
 
-    def _new_judge(self) -> Worker:
-        role = ("judge", self.modules, dict(self.solutions), self.seed)
-        return Worker(self.sandbox, role, writes_cache=True)
-
-    def _ask_judge(self, limits: Limits, *job: object) -> Reply:
-        """Ask an idle judge, or one more if all are busy."""
-        try:
-            judge = self.idle_judges.get_nowait()
-        except queue.Empty:
-            judge = self._new_judge()
-        try:
-            return judge.ask(limits, *job)
-        finally:
-            self.idle_judges.put(judge)
-
     def close(self) -> None:
-        while not self.idle_judges.empty():
-            self.idle_judges.get().close()
+        for judge in self.judges:
+            judge.close()
 
 
 def _solution_fails(exercise: str, message: str) -> GraderError:

@@ -24,9 +24,10 @@ def best_notebook(
     The exercises in `kept` are not run. A student has a sandbox, and each answer a process in it.
     """
     questions, best_score = marker.lesson.questions, -1.0
-    with closing(Worker(marker.sandbox, ("student", files | marker.files))) as worker:
+    worker = Worker(marker.sandbox, ("student", files | marker.files))
+    with closing(worker), marker.lend_judge() as judge:
         for notebook in notebooks:
-            verdicts = NotebookMarking(marker, worker, notebook).verdicts(kept)
+            verdicts = NotebookMarking(marker, worker, judge, notebook).verdicts(kept)
             passed = [q for q in questions if verdicts[q.grade_id].result == "passed"]
             if (score := sum(question.check.points for question in passed)) > best_score:
                 best_score, best = score, (notebook, verdicts)
@@ -38,9 +39,10 @@ def best_notebook(
 class NotebookMarking:
     """Marks one notebook: first each answer alone, and then, for those that fail, as Run All would."""
 
-    def __init__(self, marker: Marker, worker: Worker, notebook: StudentNotebook) -> None:
+    def __init__(self, marker: Marker, worker: Worker, judge: Worker, notebook: StudentNotebook) -> None:
         self.marker = marker
         self.worker = worker
+        self.judge = judge
         self.notebook = notebook
         self.failures = Counter[str]()  # how often a cell has hung or crashed, by its source
         self.judged: dict[tuple[str, str], Verdict] = {}
@@ -57,7 +59,7 @@ class NotebookMarking:
 
     def _judge(self, exercise: str, data: str) -> Verdict:
         if (exercise, data) not in self.judged:
-            self.judged[exercise, data] = self.marker.judge(exercise, data)
+            self.judged[exercise, data] = self.marker.judge(self.judge, exercise, data)
         return self.judged[exercise, data]
 
     def _best_attempt(self, question: Question) -> Verdict:

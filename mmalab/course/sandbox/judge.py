@@ -57,20 +57,19 @@ class ByValuePickler(cloudpickle.Pickler):
 
 
 class Judge:
-    def __init__(self, modules: Modules, solutions: dict[str, str], seed: int) -> None:
-        """Judging the solutions here loads all that the forks will need."""
+    def __init__(self, modules: Modules, seed: int) -> None:
         self.modules = modules
         self.seed = seed
         sys.meta_path.insert(0, MemoryImporter(modules))
-        self.verdicts: dict[str, tuple[str, str, float]] = {}
+
+    def try_solutions(self, solutions: dict[str, str]) -> dict[str, tuple[str, str, float]]:
+        """Each one's result, message and CPU seconds. Judging them loads all that the forks will need."""
+        verdicts = {}
         for exercise, data in solutions.items():
             began = time.process_time()
             result, message = self.judge(exercise, data)
-            self.verdicts[exercise] = (result, message, time.process_time() - began)
-
-    def solution_verdicts(self) -> dict[str, tuple[str, str, float]]:
-        """Each solution's result, message and CPU seconds."""
-        return self.verdicts
+            verdicts[exercise] = (result, message, time.process_time() - began)
+        return verdicts
 
     def collector(self, exercise: str) -> str:
         """The exercise with nothing left but its inputs and the way to collect an answer, pickled."""

@@ -1,8 +1,10 @@
 """The resource limits of one job."""
 
+import math
 import os
 import signal
 import tempfile
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,16 +28,25 @@ DEFAULT_LIMITS = Limits(seconds=10, megabytes=2048)
 TRUSTED = Limits(seconds=600, megabytes=8192)  # for the lesson's own solutions
 
 
-def confine(limits: Limits) -> None:
-    """Have the kernel end this process when it passes a limit."""
+def confine(limits: Limits, renewable: bool = False) -> None:
+    """Have the kernel end this process when it passes a limit.
+
+    If `renewable`, the next call gives it time anew. Any code in the process can then do the same.
+    """
     import resource
 
     with tempfile.TemporaryFile() as sink:
         os.dup2(sink.fileno(), 1)
         os.dup2(sink.fileno(), 2)
     memory = limits.megabytes * MEGABYTE
+    seconds = (limits.seconds, limits.seconds + 1)  # SIGXCPU first, then SIGKILL
+    if renewable:
+        seconds = (
+            math.ceil(time.process_time()) + limits.seconds,
+            resource.getrlimit(resource.RLIMIT_CPU)[1],
+        )
     soft_and_hard = {
-        resource.RLIMIT_CPU: (limits.seconds, limits.seconds + 1),  # SIGXCPU first, then SIGKILL
+        resource.RLIMIT_CPU: seconds,
         resource.RLIMIT_DATA: (memory, memory),
         resource.RLIMIT_FSIZE: (MAX_OUTPUT, MAX_OUTPUT),
         resource.RLIMIT_CORE: (0, 0),

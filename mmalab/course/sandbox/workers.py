@@ -19,12 +19,12 @@ from platformdirs import user_cache_path
 
 from mmalab.course.sandbox import bubblewrap
 from mmalab.course.sandbox.limits import MAX_OUTPUT, MAX_PROCESSES, MEGABYTE, TRUSTED, Limits
+from mmalab.course.sandbox.server import CAN_FORK, Job, JobRequest
 from mmalab.errors import MmalabError
 
 MAX_REPLY = 32 * MEGABYTE
 SERVER_MEGABYTES = 1024  # allowed to the warm process, beside its job's limit
 POLL_SECONDS = 0.25
-CAN_FORK = hasattr(os, "fork")  # on Windows a process serves one job
 SERVE = [sys.executable, "-P", "-c", "from mmalab.course.sandbox.server import serve; serve()"]
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "SYSTEMROOT", "MMALAB_COMPILER")
 ENVIRONMENT = {
@@ -38,7 +38,6 @@ ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"),
 }
 
-Request = tuple[object, ...]  # a name and its arguments
 Fields = dict[str, Any]  # the JSON lines of a reply, merged
 
 
@@ -98,35 +97,64 @@ class Sandbox:
 class Worker:
     """A warm process that forks for each job. It starts when first asked, and again after any failure."""
 
-    def __init__(self, sandbox: Sandbox, role: Request, writes_cache: bool = False) -> None:
+    def __init__(self, sandbox: Sandbox, role: Job, writes_cache: bool = False) -> None:
         self.sandbox = sandbox
-        self.role = role
+        self.preparations = [role]
         self.writes_cache = writes_cache
         self.process: subprocess.Popen[bytes] | None = None
+        self.has_fork = False
         self.cleanup = ExitStack()
 
     def ask(self, limits: Limits, *job: object) -> Reply:
-        """Run a method of the worker's role, given by its name and arguments."""
+        """Run a method of the worker's role, given by its name and arguments, in a fresh fork."""
+        self.end_fork()
         process = self.process or self.start()
         try:
-            return self._exchange(process, job, limits, forks=CAN_FORK)
+            return self._exchange(process, JobRequest(job, limits), limits)
         finally:
             if not CAN_FORK:
                 self.close()
 
+    def ask_kept_fork(self, limits: Limits, *job: object) -> Reply:
+        """The same in one fork for all such jobs until `end_fork`. Not for a student's Python.
+
+        A new fork copies each page that it writes to, which takes a tenth as long as judging a small kernel.
+        """
+        if not CAN_FORK:
+            return self.ask(limits, *job)
+        process = self.process or self.start()
+        self.has_fork = True
+        return self._exchange(process, JobRequest(job, limits, keep_fork=True), limits)
+
+    def end_fork(self) -> None:
+        if self.process and self.has_fork:
+            self.has_fork = False
+            with suppress(JobStopped):  # then the worker has been closed, which ends the fork too
+                self._exchange(self.process, JobRequest((), TRUSTED), TRUSTED)
+
     def start(self) -> subprocess.Popen[bytes]:
         scratch = "" if self.sandbox.bwrap else self.cleanup.enter_context(tempfile.TemporaryDirectory())
         self.process = process = self.sandbox.start(scratch, self.writes_cache)
-        try:
-            self._exchange(process, self.role, TRUSTED, forks=False)
-        except JobStopped as error:
-            raise GraderError(f"The grader's process did not start. {error}") from None
+        for job in self.preparations:
+            self._prepare(process, job)
         return process
 
-    def _exchange(self, process: subprocess.Popen[bytes], job: Request, limits: Limits, forks: bool) -> Reply:
+    def prepare(self, *job: object) -> Reply:
+        """Run a job in the warm process itself, now and whenever it starts again."""
+        reply = self._prepare(self.process or self.start(), job)
+        self.preparations.append(job)
+        return reply
+
+    def _prepare(self, process: subprocess.Popen[bytes], job: Job) -> Reply:
+        try:
+            return self._exchange(process, JobRequest(job, None), TRUSTED)
+        except JobStopped as error:
+            raise GraderError(f"The grader's process did not start. {error}") from None
+
+    def _exchange(self, process: subprocess.Popen[bytes], request: JobRequest, limits: Limits) -> Reply:
         fields: Fields = {}
-        request = pickle.dumps((job, limits if forks else None))
-        reader = threading.Thread(target=_communicate, args=(process, request, fields), daemon=True)
+        message = pickle.dumps(request)
+        reader = threading.Thread(target=_communicate, args=(process, message, fields), daemon=True)
         reader.start()
         try:
             self._watch(reader, limits)
@@ -171,7 +199,7 @@ class Worker:
             self.process.wait()
             if self.process.stdin:
                 self.cleanup.callback(self.process.stdin.close)
-            self.process = None
+            self.process, self.has_fork = None, False
         with suppress(OSError):
             self.cleanup.close()
 

@@ -1,33 +1,90 @@
-"""Which verdicts a class shares."""
+"""Which verdicts a class shares, and what one answer can leave behind in a judge."""
+
+import json
+import os
 
 import pytest
 
 from mmalab.course.grading.marker import Marker
-from mmalab.course.sandbox.limits import DEFAULT_LIMITS
-from mmalab.course.sandbox.workers import JobStopped, Reply
+from mmalab.course.sandbox.limits import DEFAULT_LIMITS, Limits
+from mmalab.course.sandbox.workers import JobStopped, Reply, Sandbox, Worker
 from tests.support.desk import tiny_lesson
 
+# An answer is the CPU seconds to spend. The message counts the answers that this process has judged.
+COUNTING_CHECK = b"""
+import itertools, time
+from mmalab.exercises.frame import CheckFailed, Value
 
-def marker_whose_judge_says(results, folder, monkeypatch):
-    marker, replies = Marker(tiny_lesson(), folder, 0, DEFAULT_LIMITS, None), iter(results)
-    marker.solution_seconds = {"tiny.lane": 0, "tiny.group": 0}
+class Counting(Value):
+    judged = itertools.count(1)
 
-    def ask(*job):
-        if (result := next(replies)) in ("timeout", "crashed"):
+    def judge(self, seconds, seed):
+        end, number = time.process_time() + seconds, str(next(self.judged))
+        while time.process_time() < end:
+            pass
+        if seconds < 0:
+            raise CheckFailed(number)
+        return number
+
+EXERCISES = {"y": Counting(hints=[])}
+"""
+
+
+class ScriptedJudge:
+    def __init__(self, results):
+        self.results = iter(results)
+
+    def ask_kept_fork(self, *job):
+        if (result := next(self.results)) in ("timeout", "crashed"):
             raise JobStopped(result, "")
         return Reply([result, ""], 0.0)
 
-    monkeypatch.setattr(marker, "_ask_judge", ask)
+    def end_fork(self):
+        pass
+
+
+@pytest.fixture
+def marker(tmp_path):
+    marker = Marker(tiny_lesson(), tmp_path, 0, DEFAULT_LIMITS, None)
+    marker.solution_seconds = {"tiny.lane": 0, "tiny.group": 0, "x.y": 0}
     return marker
 
 
-def test_only_the_same_answer_to_the_same_exercise_shares_a_verdict(tmp_path, monkeypatch):
-    marker = marker_whose_judge_says(["passed", "failed", "blank"], tmp_path, monkeypatch)
+@pytest.fixture
+def student(marker):
+    """Has one real judge judge a student's answers, and gives the verdicts."""
+    if not hasattr(os, "fork"):
+        pytest.skip("without fork, each answer has a process of its own")
+    worker = Worker(Sandbox(None), ("judge", {"x_exercises": ("x.py", COUNTING_CHECK)}, 0))
+    marker.idle_judges.put(worker)
+
+    def verdicts(*answers):
+        with marker.lend_judge() as judge:
+            return [marker.judge(judge, "x.y", json.dumps({"answer": answer})) for answer in answers]
+
+    yield verdicts
+    worker.close()
+
+
+def test_only_the_same_answer_to_the_same_exercise_shares_a_verdict(marker):
+    judge = ScriptedJudge(["passed", "failed", "blank"])
     answers = [("tiny.lane", "1"), ("tiny.lane", "\ud800"), ("tiny.group", "1")]
-    assert [marker.judge(*answer).result for answer in 2 * answers] == 2 * ["passed", "failed", "blank"]
+    results = [marker.judge(judge, *answer).result for answer in 2 * answers]
+    assert results == 2 * ["passed", "failed", "blank"]
 
 
 @pytest.mark.parametrize("trouble", ["timeout", "crashed", "error"])
-def test_trouble_in_the_judge_does_not_pass_to_the_next_student(trouble, tmp_path, monkeypatch):
-    marker = marker_whose_judge_says([trouble, "passed"], tmp_path, monkeypatch)
-    assert [marker.judge("tiny.lane", "1").result for _ in range(2)] == [trouble, "passed"]
+def test_trouble_in_the_judge_does_not_pass_to_the_next_student(trouble, marker):
+    judge = ScriptedJudge([trouble, "passed"])
+    assert [marker.judge(judge, "tiny.lane", "1").result for _ in range(2)] == [trouble, "passed"]
+
+
+def test_a_judge_starts_afresh_for_each_student_and_after_a_wrong_answer(student):
+    assert student(0.001, 0.002) == [("passed", "1"), ("passed", "2")]
+    assert student(0.003, -1, 0.004) == [("passed", "1"), ("failed", "2"), ("passed", "1")]
+
+
+def test_each_of_a_students_answers_has_its_own_time(student, marker):
+    marker.limits = Limits(seconds=1, megabytes=2048)
+    results = [verdict.result for verdict in student(0.81, 0.82, 0.83, 60, 0)]
+    assert results == ["passed", "passed", "passed", "timeout", "passed"]

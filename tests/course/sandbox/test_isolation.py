@@ -95,7 +95,7 @@ def run(bubblewrap):
     module = {
         "x_exercises": ("x.py", b"from mmalab.exercises.frame import *\nEXERCISES={'y': Value(hints=[])}")
     }
-    judge, worker = Worker(site, ("judge", module, {}, 0)), Worker(site, ("student", {}))
+    judge, worker = Worker(site, ("judge", module, 0)), Worker(site, ("student", {}))
     collector = judge.ask(Limits(10, 1024), "collector", "x.y").value
     yield lambda cell: worker.ask(Limits(10, 512), "collect", "x.y", collector, 0, [cell], "0").value[1][0]
     judge.close()
