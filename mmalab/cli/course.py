@@ -1,6 +1,8 @@
 """`mmalab course`: from a roster to grades. nbgrader is slow to import, so each command loads its own."""
 
+import atexit
 import csv
+import gc
 import io
 import sys
 from datetime import datetime, timedelta
@@ -23,6 +25,7 @@ def command() -> None:
     """Teach a class: init, release, collect, extend, grade, export."""
     # jsonschema would import this if it could, and it takes over a second. No notebook's schema needs it.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    atexit.register(gc.freeze)  # a last collection of all that nbgrader imports would take half a second
 
 
 @command.command()

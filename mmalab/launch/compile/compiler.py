@@ -7,7 +7,6 @@ from functools import lru_cache
 from mmalab.errors import BadInput, MissingTool
 from mmalab.launch.compile.diagnostics import explain
 from mmalab.launch.compile.interface import Compiled, Compiler, CompilerStatus, Rejected
-from mmalab.launch.compile.nvrtc import NVRTC
 from mmalab.launch.compile.targets import capability
 from mmalab.launch.compile.toolkit import has_nvrtc
 from mmalab.ptx.syntax import SOURCE_NAME
@@ -20,6 +19,8 @@ def find_compiler() -> Compiler:
 
     It loads nothing until one of its methods is called.
     """
+    from mmalab.launch.compile.nvrtc import NVRTC
+
     name = os.environ.get("MMALAB_COMPILER", "").strip().lower()
     if name and name not in COMPILERS:
         raise BadInput(f"MMALAB_COMPILER is {name!r}. Choose from {', '.join(COMPILERS)}.")

@@ -32,7 +32,7 @@ class PtxOnly:
 
 @pytest.fixture
 def ptx_only(monkeypatch):
-    monkeypatch.setattr("mmalab.launch.compile.compiler.NVRTC", PtxOnly())
+    monkeypatch.setattr("mmalab.launch.compile.nvrtc.NVRTC", PtxOnly())
 
 
 def test_kernels_run_and_unknown_registers_are_none(ptx_only):
