@@ -1,8 +1,10 @@
 """A lesson's checks, ready for a class: an answer is collected in one process and judged in another."""
 
+import compileall
 import hashlib
 import math
 import queue
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
@@ -68,6 +70,7 @@ class Marker:
         self.judges = [Worker(self.sandbox, role, writes_cache=True) for _ in range(judges)]
         with closing(Worker(self.sandbox, ("student", self.files), writes_cache=True)) as worker:
             list(pool.map(Worker.start, [worker, *self.judges]))
+            _cache_bytecode(worker)
             solutions = self._collect_solutions(worker, self.judges[0])
         verdicts, *_ = pool.map(lambda judge: judge.prepare("try_solutions", solutions).value, self.judges)
         for exercise, (result, message, seconds) in verdicts.items():
@@ -128,6 +131,13 @@ class Marker:
     def close(self) -> None:
         for judge in self.judges:
             judge.close()
+
+
+def _cache_bytecode(worker: Worker) -> None:
+    """uv installs none, and a sandbox can write none. So each student's would compile the same modules."""
+    if not sys.dont_write_bytecode:
+        for file in worker.ask(TRUSTED, "module_files").value:
+            compileall.compile_file(file, quiet=2)
 
 
 def _solution_fails(exercise: str, message: str) -> GraderError:

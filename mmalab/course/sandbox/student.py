@@ -70,9 +70,15 @@ class StudentProcess:
         _borrow_numba_cache()
         self.shell = GradingShell.instance(config=Config(HistoryManager={"enabled": False}))
         self.shell.run_line_magic("load_ext", "mmalab")
-        import_module("mmalab.course.start")  # every fork would load this,
+        for name in ("mmalab.course.start", "cloudpickle"):  # every fork would load these,
+            import_module(name)
         self.shell.run_cell("pass")  # and what IPython needs for a first cell
         grading_mode.enter(lambda exercise, answer: None)
+
+    def module_files(self) -> list[str]:
+        """The Python files that a student's process loads as it starts."""
+        files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+        return [file for file in files if file and file.endswith(".py")]
 
     def collect(
         self, exercise: str, collector: str, seed: int, cells: list[str], answer: str

@@ -1,7 +1,8 @@
-"""Which verdicts a class shares, and what one answer can leave behind in a judge."""
+"""What the students of a class share, and what one answer can leave behind in a judge."""
 
 import json
 import os
+import sys
 
 import pytest
 
@@ -88,3 +89,12 @@ def test_each_of_a_students_answers_has_its_own_time(student, marker):
     marker.limits = Limits(seconds=1, megabytes=2048)
     results = [verdict.result for verdict in student(0.81, 0.82, 0.83, 60, 0)]
     assert results == ["passed", "passed", "passed", "timeout", "passed"]
+
+
+def test_the_modules_that_each_students_process_loads_are_compiled_once(desk, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path / "bytecode"))
+    desk.hand_in("007", desk.paper())
+    desk("grade", "tiny", "--no-sandbox")
+    compiled = {path.name.partition(".")[0] for path in (tmp_path / "bytecode").rglob("*.pyc")}
+    assert {"student", "interactiveshell", "cloudpickle"} <= compiled and "tiny_exercises" not in compiled
