@@ -4,7 +4,6 @@ import compileall
 import hashlib
 import math
 import queue
-import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
@@ -135,9 +134,8 @@ class Marker:
 
 def _cache_bytecode(worker: Worker) -> None:
     """uv installs none, and a sandbox can write none. So each student's would compile the same modules."""
-    if not sys.dont_write_bytecode:
-        for file in worker.ask(TRUSTED, "module_files").value:
-            compileall.compile_file(file, quiet=2)
+    for file in worker.ask(TRUSTED, "module_files").value:
+        compileall.compile_file(file, quiet=2)
 
 
 def _solution_fails(exercise: str, message: str) -> GraderError:

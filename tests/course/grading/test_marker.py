@@ -92,7 +92,7 @@ def test_each_of_a_students_answers_has_its_own_time(student, marker):
 
 
 def test_the_modules_that_each_students_process_loads_are_compiled_once(desk, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # so that no import of this process counts
     monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path / "bytecode"))
     desk.hand_in("007", desk.paper())
     desk("grade", "tiny", "--no-sandbox")
