@@ -18,34 +18,58 @@ RUNG_12_TILES, RUNG_12_STAGES = [(128, 192), (128, 208), (128, 256)], 4
 # which costs a longer kernel more than that in L2, unless it only streams B past a few rows of A.
 SHORT_CYCLES, FEW_ROWS = 12_000, 32
 
+Macros = dict[str, object]
+
 
 def hopper_call(tiling: HopperTiling, a: Stored, b: Stored, c: Matrix, dtype: str, out: str) -> KernelCall:
-    problem, height, width = tiling.problem, tiling.height, tiling.width
-    down, across = tiling.cluster
-    is_short = tiling.cycles < SHORT_CYCLES
-    is_plain = tiling.cluster == ALONE and tiling.slices == 1 and tiling.loaded_width == width
-    is_rung_12 = (height, width) in RUNG_12_TILES and problem.m >= height and is_plain and not is_short
-    a_rows = tiling.a_rows if a.along_k and not is_rung_12 else height
-    a_map = TensorMap(a.rows, ((a_rows if a.along_k else STEP) // across, STEP), swizzle=128)
-    b_map = TensorMap(b.rows, ((width if b.along_k else STEP) // down, STEP), swizzle=128)
-    args = (a_map, b_map, c, problem.m, problem.n, problem.k)
-    macros = {"IN": cuda.C_TYPES[dtype], "OUT": cuda.C_TYPES[out], "BN": width}
+    macros: Macros = {"IN": cuda.C_TYPES[dtype], "OUT": cuda.C_TYPES[out], "BN": tiling.width}
     macros |= {"A_TRANS": int(not a.along_k), "B_TRANS": int(not b.along_k)}
-    threads = 2 * height + 128  # a consumer warpgroup for each 64 rows, and the producer
+    call = _rung_12_call if _suits_rung_12(tiling) else _shaped_call
+    return call(tiling, a, b, c, macros)
 
-    if is_rung_12:
-        kernel = _kernel("ladder/12_persistent.cu", **macros)
-        return KernelCall(kernel, tiling.grid, threads, args, shared_bytes(height, width, RUNG_12_STAGES))
-    loaded = tiling.loaded_width
-    stages = max(n for n in range(MOST_STAGES + 1) if shared_bytes(height, loaded, n) <= SHARED_BYTES)
+
+def _suits_rung_12(tiling: HopperTiling) -> bool:
+    is_plain = tiling.cluster == ALONE and tiling.slices == 1 and tiling.loaded_width == tiling.width
+    is_large = tiling.problem.m >= tiling.height and tiling.cycles >= SHORT_CYCLES
+    return (tiling.height, tiling.width) in RUNG_12_TILES and is_plain and is_large
+
+
+def _rung_12_call(tiling: HopperTiling, a: Stored, b: Stored, c: Matrix, macros: Macros) -> KernelCall:
     return KernelCall(
-        _kernel("shaped.cu", BM=height, STAGES=stages, CLUSTER_M=down, CLUSTER_N=across, **macros),
+        _kernel("ladder/12_persistent.cu", **macros),
         tiling.grid,
-        threads,
-        (*args, tiling.slices, a_rows),
-        shared_bytes(height, loaded, stages),
-        programmatic=is_short or problem.m <= FEW_ROWS,
+        _threads(tiling.height),
+        (*_tensor_maps(tiling, a, b, tiling.height), c, *tiling.problem.sizes),
+        shared_bytes(tiling.height, tiling.width, RUNG_12_STAGES),
     )
+
+
+def _shaped_call(tiling: HopperTiling, a: Stored, b: Stored, c: Matrix, macros: Macros) -> KernelCall:
+    height, width = tiling.height, tiling.loaded_width
+    stages = max(n for n in range(MOST_STAGES + 1) if shared_bytes(height, width, n) <= SHARED_BYTES)
+    cluster_m, cluster_n = tiling.cluster
+    a_rows = tiling.a_rows if a.along_k else height
+    return KernelCall(
+        _kernel("shaped.cu", BM=height, STAGES=stages, CLUSTER_M=cluster_m, CLUSTER_N=cluster_n, **macros),
+        tiling.grid,
+        _threads(height),
+        (*_tensor_maps(tiling, a, b, a_rows), c, *tiling.problem.sizes, tiling.slices, a_rows),
+        shared_bytes(height, width, stages),
+        programmatic=tiling.cycles < SHORT_CYCLES or tiling.problem.m <= FEW_ROWS,
+    )
+
+
+def _tensor_maps(tiling: HopperTiling, a: Stored, b: Stored, a_rows: int) -> tuple[TensorMap, TensorMap]:
+    """The blocks of a cluster that share a tile each load an equal part of its box."""
+    cluster_m, cluster_n = tiling.cluster
+    a_box = (a_rows if a.along_k else STEP) // cluster_n, STEP
+    b_box = (tiling.width if b.along_k else STEP) // cluster_m, STEP
+    return TensorMap(a.rows, a_box, swizzle=128), TensorMap(b.rows, b_box, swizzle=128)
+
+
+def _threads(height: int) -> int:
+    """A consumer warpgroup for each 64 rows, and the producer."""
+    return (height // 64 + 1) * 128
 
 
 def shared_bytes(height: int, width: int, stages: int) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import gcd, prod
 from typing import NamedTuple
 
+from mmalab.tiling.gemm.placement import dense_pitch
 from mmalab.tiling.geometry import count
 
 STEP = 64  # values of k in a stage: a row of 128 bytes
@@ -44,6 +45,10 @@ class Problem(NamedTuple):
     b_pitch: int
     b_along_k: bool
 
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        return self.m, self.n, self.k
+
 
 @dataclass(frozen=True)
 class HopperTiling:
@@ -54,19 +59,17 @@ class HopperTiling:
     slices: int  # of K
 
     @property
-    def down(self) -> int:
-        """Rows of clusters."""
+    def cluster_rows(self) -> int:
         return count(self.problem.m, self.height * self.cluster[0])
 
     @property
-    def across(self) -> int:
-        """Columns of clusters."""
+    def cluster_columns(self) -> int:
         return count(self.problem.n, self.width * self.cluster[1])
 
     @property
     def tasks(self) -> int:
         """Slices of tiles, or of pairs of tiles."""
-        return self.down * self.across * self.slices
+        return self.cluster_rows * self.cluster_columns * self.slices
 
     @property
     def waves(self) -> int:
@@ -79,7 +82,7 @@ class HopperTiling:
     @property
     def a_rows(self) -> int:
         """The rows that a tile loads of a row-major A. Blocks abreast each load whole swizzles of 8."""
-        rows = count(self.problem.m, self.down * self.cluster[0])
+        rows = count(self.problem.m, self.cluster_rows * self.cluster[0])
         return count(rows, 16) * 16 if self.cluster == ABREAST else rows
 
     @property
@@ -105,7 +108,7 @@ class HopperTiling:
         """The rows of a narrow B share lines, and the more blocks read a part of one line, the slower."""
         if self.problem.b_along_k or self.problem.b_pitch % ROW_BYTES == 0:
             return 0
-        readers = min(self.down, self.grid // prod(self.cluster))
+        readers = min(self.cluster_rows, self.grid // prod(self.cluster))
         return readers * CROWDED_CYCLES * max(1, BOX_COLUMNS / self.problem.n)
 
     @property
@@ -122,9 +125,9 @@ class HopperTiling:
 
     @property
     def memory_cycles(self) -> float:
-        m, n, k = self.problem[:3]
+        m, n, k = self.problem.sizes
         a, b = 2 * m * k, 2 * k * n
-        reread = a * min(self.across - 1, MOST_REREADS) if a > LARGE_A_BYTES else 0
+        reread = a * min(self.cluster_columns - 1, MOST_REREADS) if a > LARGE_A_BYTES else 0
         return (a + b) / MEMORY_BYTES_PER_CYCLE + reread / REREAD_BYTES_PER_CYCLE
 
     @property
@@ -147,7 +150,7 @@ def persistent_grid(tiles: int, sms: int) -> int:
 
 def best_slices(m: int, n: int, k: int, sms: int) -> int:
     """The split decides the order of the sum, so it goes by the sizes alone: strides never change a bit."""
-    row_major = Problem(m, n, k, sms, a_pitch=_pitch(k), b_pitch=_pitch(n), b_along_k=False)
+    row_major = Problem(m, n, k, sms, a_pitch=dense_pitch(k, 2), b_pitch=dense_pitch(n, 2), b_along_k=False)
     most = min(MOST_SLICES, k // (2 * STEP))
     choices = [best_tiling(row_major, 1)]
     for height, width in _tiles(row_major):
@@ -180,11 +183,6 @@ def _clusters(problem: Problem, height: int, width: int) -> Iterator[tuple[int, 
         yield STACKED
     if problem.sms > 1 and problem.n > width and problem.m >= height:
         yield ABREAST
-
-
-def _pitch(length: int) -> int:
-    """Of a dense row, or of its padded copy where TMA cannot read it."""
-    return 2 * length if length % 8 == 0 else count(length, STEP) * ROW_BYTES
 
 
 def _line_factor(pitch: int) -> float:

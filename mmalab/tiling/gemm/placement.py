@@ -49,7 +49,16 @@ def scratch_shape(a: Place, b: Place) -> tuple[int, int]:
     (m, k), n = a.shape, b.shape[1]
     rows = m if a.readable(k_axis=1) is None else 0
     columns = n if b.readable(k_axis=0) is None else 0
-    return rows + columns, count(k, PADDED_K) * PADDED_K
+    return rows + columns, _padded(k)
+
+
+def dense_pitch(length: int, itemsize: int) -> int:
+    """Bytes from a row of a dense matrix to the next, or in its copy where the kernels need one."""
+    return itemsize * (_padded(length) if length * itemsize % PIECE_BYTES else length)
+
+
+def _padded(length: int) -> int:
+    return count(length, PADDED_K) * PADDED_K
 
 
 class Stored(NamedTuple):
