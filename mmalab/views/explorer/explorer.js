@@ -3,7 +3,7 @@ import { arrange } from "./arrange.js";
 import { describeElement, describeLane, Fragment } from "./fragment.js";
 import { drawMatrices } from "./matrices.js";
 import { drawTable } from "./table.js";
-import { arrows, html, menu, onResize, range, readout, show, widget } from "../static/shared.js";
+import { arrows, html, keepingFocus, menu, onResize, range, readout, show, widget } from "../static/shared.js";
 
 const INVITATION = [
   "An element shows the lane that holds it, and a register the row,column of its elements. One box is one register.",
@@ -82,10 +82,7 @@ class Explorer {
   }
 
   redraw(node, draw) {
-    const controls = () => [...node.querySelectorAll("button, svg")];
-    const focused = controls().indexOf(document.activeElement);
-    show(node, draw(this));
-    controls()[focused]?.focus({ preventScroll: true });
+    keepingFocus(node, "button, svg", () => show(node, draw(this)));
   }
 
   /** Make a sheet answer the pointer and the keys. `pickAt(row, col)` and `move(down, right)` give picks. */

@@ -64,7 +64,7 @@ export function widget(name, setup) {
       const root = html("div", { class: `ml ml-${name}`, onkeydown: keepKey });
       const undo = [];
       const watch = (traits, draw) => {
-        const redraw = () => keepingFocus(root, draw);
+        const redraw = () => keepingFocus(root, "[tabindex]", draw);
         for (const trait of traits) {
           model.on(`change:${trait}`, redraw);
           undo.push(() => model.off(`change:${trait}`, redraw));
@@ -80,9 +80,9 @@ export function widget(name, setup) {
   };
 }
 
-/** If `draw` replaces the element that has the focus, the one that takes its place gets it. */
-function keepingFocus(root, draw) {
-  const stops = () => [...root.querySelectorAll("[tabindex]")];
+/** If `draw` replaces the match of `selector` that has the focus, the one that takes its place gets it. */
+export function keepingFocus(root, selector, draw) {
+  const stops = () => [...root.querySelectorAll(selector)];
   const place = stops().indexOf(document.activeElement);
   draw();
   if (place >= 0 && !root.contains(document.activeElement)) stops()[place]?.focus({ preventScroll: true });
