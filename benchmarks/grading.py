@@ -3,43 +3,94 @@
     uv run python benchmarks/grading.py
 
 nbgrader grades one student at a time, so it is also timed as two processes with half of the class each.
-The three take turns, and each ratio is the median and range over the rounds.
-Every student's kernels differ, so no cache of compiled code helps. mmalab's time includes its sandboxes
+With --against, the other checkout takes nbgrader's place, for a small class and a large one.
+Every student's kernels differ by a comment, so each is compiled anew. mmalab's time includes its sandboxes
 and the feedback pages; nbgrader's has neither.
 """
 
+import csv
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 import timing
 
 from mmalab.course import source_lessons
-from mmalab.course.authoring.release import release
-from mmalab.course.creation import init
 from mmalab.course.formgrader import STOCK_AUTOGRADE
-from mmalab.course.grading.results import current_marks
-from mmalab.course.lms.roster import read_roster
-from mmalab.course.messages import say_nothing
-from mmalab.course.submissions.collect import CollectOptions, collect
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(timing.HERE))
 from tests.support.classroom import generate
 
-ROUNDS = 3
 LESSON = "01_fragments"
 SMALL, LARGE = 8, 32
 KINDS = ("none", "wrong", "none", "bad kernel")  # what nbgrader, too, marks rightly
-MMALAB = [sys.executable, "-m", "mmalab.cli", "course", "grade", ".", LESSON, "--jobs", "2"]
+COURSE = [sys.executable, "-m", "mmalab.cli", "course"]
+MMALAB = [*COURSE, "grade", ".", LESSON, "--jobs", "2"]
 NBGRADER = [sys.executable, "-m", *STOCK_AUTOGRADE.split(), LESSON]
 HALVES = [[*NBGRADER, f"--student=*[{digits}]"] for digits in ("1234", "5678")]
-PEERS = {"nbgrader": [NBGRADER], "nbgrader, two processes": HALVES}
+
+
+class Grader(NamedTuple):
+    commands: list[list[str]]  # run side by side, in the course's folder
+    checkout: Path = timing.HERE
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, "PYTHONPATH": str(self.checkout), "MMALAB_DEVICE": "sim"}
+
+    def course(self, root: Path, *args: str) -> str:
+        """Run a `mmalab course` command."""
+        done = subprocess.run(
+            [*COURSE, *args], cwd=root, env=self.environment, capture_output=True, encoding="utf-8"
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
+        return done.stdout
+
+    def start(self, root: Path) -> list[psutil.Popen]:
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        return [psutil.Popen(each, cwd=root, env=self.environment, **quiet) for each in self.commands]
+
+
+@contextmanager
+def new_class(grader: Grader, size: int) -> Iterator[Path]:
+    """A course whose work is collected. Afterwards every mark must be right."""
+    with tempfile.TemporaryDirectory() as scratch:
+        expected = generate(source_lessons()[LESSON], Path(scratch), size, KINDS)
+        (root := Path(scratch, "course")).mkdir()
+        grader.course(root, "init", ".", "--roster", "../roster.csv", "--lessons", LESSON)
+        grader.course(root, "release", ".")
+        grader.course(root, "collect", ".", LESSON, "../download.zip")
+        yield root
+        rows = csv.DictReader(grader.course(root, "export", ".").splitlines())
+        got = {row["student"]: (float(row["score"] or "nan"), row["status"]) for row in rows}
+    if got != expected:
+        sys.exit(f"{grader.commands[0]} gave {got}, not {expected}")
+
+
+def seconds(grader: Grader, size: int) -> float:
+    with new_class(grader, size) as root:
+        began = time.perf_counter()
+        for process in grader.start(root):
+            process.wait()
+        return time.perf_counter() - began
+
+
+def peak_bytes(grader: Grader, size: int) -> int:
+    """From a run of its own: watching the memory takes a tenth of the two cores."""
+    with new_class(grader, size) as root:
+        processes, peak = grader.start(root), 0
+        while psutil.wait_procs(processes, timeout=0.25)[1]:
+            peak = max(peak, memory(psutil.Process().children(recursive=True)))
+        return peak
 
 
 def memory(processes: list[psutil.Process]) -> int:
@@ -51,46 +102,26 @@ def memory(processes: list[psutil.Process]) -> int:
     return total
 
 
-def measure(label: str, commands: list[list[str]], size: int, folder: Path) -> float:
-    """Grade a new class, check every mark, and print the time and the peak memory."""
-    folder.mkdir()
-    expected = generate(source_lessons()[LESSON], folder, size, KINDS)
-    course = init(folder / "course", read_roster(folder / "roster.csv"), [LESSON], say_nothing)
-    release(course, LESSON)
-    collect(course, LESSON, folder / "download.zip", CollectOptions(), say_nothing)
-    began, peak, own = time.perf_counter(), 0, 0
-    runs = [
-        psutil.Popen(c, cwd=course.root, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        for c in commands
-    ]
-    while alive := psutil.wait_procs(runs, timeout=0.25)[1]:
-        peak = max(peak, memory(psutil.Process().children(recursive=True)))
-        own = max(own, memory(alive))
-    seconds = time.perf_counter() - began
-    got = {mark.student.id: (mark.score, mark.status) for mark in current_marks(course, [], say_nothing)}
-    if got != expected:
-        sys.exit(f"{label} gave {got}, not {expected}")
-    print(f"{label:24} {size:8} {seconds:8.1f} {seconds / size:10.2f} {peak / 1e6:8.0f} {own / 1e6:12.0f}")
-    shutil.rmtree(folder)
-    return seconds
+def compare(graders: dict[str, Grader], size: int, rounds: int) -> None:
+    peaks = {label: peak_bytes(grader, size) for label, grader in graders.items()}  # and fills the caches
+    runs = {label: partial(seconds, grader, size) for label, grader in graders.items()}
+    times = timing.interleave(runs, rounds)
+    print(f"\n{size} students")
+    for label in graders:
+        print(f"  {label}: {timing.spread(times[label], 1)} s, {peaks[label] / 1e6:.0f} MB at most")
+    ours, *peers = graders
+    for peer in peers:
+        speed = timing.spread(timing.ratios(times[peer], times[ours]), 2)
+        print(f"  {ours} is {speed} times as fast as {peer}", flush=True)
 
 
 def main() -> None:
+    options = timing.argument_parser(__doc__, rounds=3).parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    os.environ["MMALAB_DEVICE"] = "sim"
-    print(f"{LESSON:24} students  seconds  a student  peak MB  main process")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "class")
-        measure("warm-up: mmalab", [MMALAB], 1, folder)
-        measure("warm-up: nbgrader", [NBGRADER], 1, folder)
-        ratios: dict[str, list[float]] = {peer: [] for peer in PEERS}
-        for _ in range(ROUNDS):
-            ours = measure("mmalab", [MMALAB], SMALL, folder)
-            for peer, commands in PEERS.items():
-                ratios[peer].append(measure(peer, commands, SMALL, folder) / ours)
-        measure("mmalab", [MMALAB], LARGE, folder)
-    for peer, values in ratios.items():
-        print(f"mmalab is {timing.spread(values, 1)} times as fast as {peer}.")
+    checkouts = {label: Grader([MMALAB], path) for label, path in timing.checkouts(options.against).items()}
+    peers = {"nbgrader": Grader([NBGRADER]), "two nbgraders": Grader(HALVES)}
+    compare(checkouts if options.against else checkouts | peers, SMALL, options.rounds)
+    compare(checkouts, LARGE, options.rounds)
 
 
 if __name__ == "__main__":
