@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from importlib.machinery import PathFinder
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,7 +136,8 @@ class Marker:
 def _cache_bytecode(worker: Worker) -> None:
     """uv installs none, and a sandbox can write none. So each student's would compile the same modules."""
     for file in worker.ask(TRUSTED, "module_files").value:
-        compileall.compile_file(file, quiet=2)
+        if not Path(cache_from_source(file)).exists():
+            compileall.compile_file(file, quiet=2)
 
 
 def _solution_fails(exercise: str, message: str) -> GraderError:
