@@ -95,7 +95,7 @@ class Sandbox:
 
 
 class Worker:
-    """A warm process that forks for each job. It starts when first asked, and again after any failure."""
+    """A warm process whose forks run the jobs. It starts when first asked, and again after any failure."""
 
     def __init__(self, sandbox: Sandbox, role: Job, writes_cache: bool = False) -> None:
         self.sandbox = sandbox

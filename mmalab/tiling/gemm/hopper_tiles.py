@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mmalab.tiling.gemm.placement import dense_pitch
 from mmalab.tiling.geometry import count
+from mmalab.tiling.targets import Shape
 
 STEP = 64  # values of k in a stage: a row of 128 bytes
 ROW_BYTES = 128
@@ -46,7 +47,7 @@ class Problem(NamedTuple):
     b_along_k: bool
 
     @property
-    def sizes(self) -> tuple[int, int, int]:
+    def sizes(self) -> Shape:
         return self.m, self.n, self.k
 
 

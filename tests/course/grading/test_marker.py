@@ -1,13 +1,13 @@
 """What the students of a class share, and what one answer can leave behind in a judge."""
 
 import json
-import os
 import sys
 
 import pytest
 
 from mmalab.course.grading.marker import Marker
 from mmalab.course.sandbox.limits import DEFAULT_LIMITS, Limits
+from mmalab.course.sandbox.server import CAN_FORK
 from mmalab.course.sandbox.workers import JobStopped, Reply, Sandbox, Worker
 from tests.support.desk import tiny_lesson
 
@@ -54,7 +54,7 @@ def marker(tmp_path):
 @pytest.fixture
 def student(marker):
     """Has one real judge judge a student's answers, and gives the verdicts."""
-    if not hasattr(os, "fork"):
+    if not CAN_FORK:
         pytest.skip("without fork, each answer has a process of its own")
     worker = Worker(Sandbox(None), ("judge", {"x_exercises": ("x.py", COUNTING_CHECK)}, 0))
     marker.idle_judges.put(worker)
