@@ -1,4 +1,4 @@
-"""Numba's cache on disk, changed so that a full disk or a damaged file costs only a recompile."""
+"""Numba's cache on disk, changed to load sooner, and so that any trouble with it costs only a recompile."""
 
 import pickle
 import zlib
@@ -7,6 +7,7 @@ from contextlib import suppress
 from numba.core.base import BaseContext
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 
@@ -24,8 +25,13 @@ class DispensableCache(FunctionCache):
     _impl_class = ChecksummedCode
 
     def load_overload(self, signature: object, context: BaseContext) -> CompileResult | None:
+        """Numba's own method first imports all that its compiler can translate, a quarter of a first launch.
+
+        Machine code needs only the runtime, and the modules that its pickle names.
+        """
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             self._empty()
             return None

@@ -1,13 +1,30 @@
-"""Trouble with the cache of compiled code costs a recompile, and nothing more."""
+"""Compiled code loads without Numba's compiler. Trouble with its cache costs a recompile, and no more."""
 
 import errno
+import json
+import os
 import runpy
+import subprocess
+import sys
 
 import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
 SOURCE = "from mmalab.numerics.jit import jit\n@jit\ndef scale(x):\n    return {} * x\n"
+# It allocates an array, which needs Numba's runtime, and hashes a string, which needs more of Numba.
+PROGRAM = """
+import json, sys
+import numpy as np
+from mmalab.numerics.jit import jit
+
+@jit
+def count(text):
+    return np.arange(3) + (hash(text) == hash("mma"))
+
+result = count("mma").tolist()
+print(json.dumps([result, bool(count.stats.cache_hits), "numba.np.linalg" in sys.modules]))
+"""
 
 
 @pytest.fixture
@@ -21,6 +38,17 @@ def run(cache):
     """Load the function afresh. Returns scale(21), and whether the cache supplied the code."""
     scale = runpy.run_path(str(cache.parent / "scale.py"), run_name=__name__)["scale"]
     return scale(21), bool(scale.stats.cache_hits)
+
+
+def test_a_new_process_loads_machine_code_without_the_compilers_library(cache):
+    program = cache.parent / "count.py"
+    program.write_text(PROGRAM)
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache)}
+    first, second = (
+        json.loads(subprocess.check_output([sys.executable, program], env=environment)) for _ in range(2)
+    )
+    assert first == [[1, 2, 3], False, True]
+    assert second == [[1, 2, 3], True, False]
 
 
 def flip_the_middle(content):
