@@ -37,6 +37,12 @@ def test_one_compilation_serves_every_kernel_and_process(compilations):
     assert (again.ptx, again.cubin, again.resources) == (first.ptx, first.cubin, first.resources)
 
 
+def test_a_cache_that_is_off_keeps_nothing(compilations, tmp_path, monkeypatch):
+    monkeypatch.setenv("MMALAB_CACHE_DIR", "off")
+    assert in_a_new_process().ptx == in_a_new_process().ptx
+    assert len(compilations) == 2 and not list(tmp_path.rglob("*.gz"))
+
+
 def test_kernels_that_cannot_be_named_do_not_spoil_that(compilations, tmp_path):
     others = (
         "#ifdef OFF\n__global__ void off() {}\n#endif\n__global__ void both(int) {} __global__ void both() {}"

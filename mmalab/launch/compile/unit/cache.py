@@ -19,16 +19,18 @@ MOST_BYTES = 256 << 20
 PACKAGE = Path(__file__).parents[3]
 
 
+def is_enabled() -> bool:
+    return os.environ.get("MMALAB_CACHE_DIR") != "off"
+
+
 def key_of(*inputs: object) -> str:
     """A digest of all that decides what a compiler makes, this package's headers and options included."""
     return hashlib.sha256(ascii((_own_digest(), inputs)).encode()).hexdigest()
 
 
 def load(key: str) -> Compiled | None:
-    if not (folder := _folder()):
-        return None
     try:
-        stored = json.loads(gzip.decompress((folder / f"{key}.gz").read_bytes()))  # gzip has a checksum
+        stored = json.loads(gzip.decompress((_folder() / f"{key}.gz").read_bytes()))  # gzip has a checksum
     except (OSError, EOFError, ValueError, zlib.error):
         return None
     cubin = base64.b64decode(stored["cubin"]) or None
@@ -37,8 +39,7 @@ def load(key: str) -> Compiled | None:
 
 
 def store(key: str, compiled: Compiled) -> None:
-    if not (folder := _folder()):
-        return
+    folder = _folder()
     cubin = base64.b64encode(compiled.cubin or b"").decode()
     stored = {
         "ptx": compiled.ptx,
@@ -54,9 +55,8 @@ def store(key: str, compiled: Compiled) -> None:
         _evict_oldest(folder)
 
 
-def _folder() -> Path | None:
-    chosen = os.environ.get("MMALAB_CACHE_DIR")
-    return None if chosen == "off" else Path(chosen or user_cache_path("mmalab"), "kernels")
+def _folder() -> Path:
+    return Path(os.environ.get("MMALAB_CACHE_DIR") or user_cache_path("mmalab"), "kernels")
 
 
 def _evict_oldest(folder: Path) -> None:

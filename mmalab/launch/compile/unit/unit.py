@@ -17,7 +17,7 @@ from mmalab.launch.compile.interface import (
 )
 from mmalab.launch.compile.signature import PROBE_NAMESPACE
 from mmalab.launch.compile.unit.attempts import Attempts, with_files
-from mmalab.launch.compile.unit.cache import key_of, load, store
+from mmalab.launch.compile.unit.cache import is_enabled, key_of, load, store
 from mmalab.launch.cpp.includes import DEVICE_LIBRARIES, split_options
 from mmalab.launch.cpp.project import Project
 from mmalab.ptx.local_arrays import separate_local_arrays
@@ -84,6 +84,8 @@ class Compilation:
 
 @lru_cache(maxsize=256)
 def _cached(job: Compilation) -> Compiled:
+    if not is_enabled():
+        return job.run()
     key = key_of(job.compiler.status(), job.request, job.libraries)
     if compiled := load(key):
         return compiled
