@@ -87,7 +87,7 @@ class Marker:
             answer = next(cell for cell in reversed(solved.placed) if cell.index == question.answer_index)
             sources = [cell.code.source for cell in solved.cells_for(question, answer)]
             try:
-                self.collectors[exercise] = judge.ask(TRUSTED, "collector", exercise).value
+                self.collectors[exercise] = judge.ask_kept_fork(TRUSTED, "collector", exercise).value
                 reply = self.collect(worker, TRUSTED, question, sources)
             except JobStopped as error:
                 raise _solution_fails(exercise, str(error)) from None

@@ -30,12 +30,15 @@ class SilentFormatter(DisplayFormatter):
 
 
 class GradingShell(InteractiveShell):
-    """A notebook's shell that draws nothing, and skips `!command` and `%timeit` lines."""
+    """A notebook's shell that draws and completes nothing, and skips `!command` and `%timeit` lines."""
 
     errors: list[BaseException | None]  # of the running cell's statements
 
     def init_display_formatter(self) -> None:
         self.display_formatter = SilentFormatter(parent=self)
+
+    def init_completer(self) -> None:
+        pass
 
     def init_magics(self) -> None:
         super().init_magics()

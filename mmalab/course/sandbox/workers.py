@@ -141,6 +141,7 @@ class Worker:
 
     def prepare(self, *job: object) -> Reply:
         """Run a job in the warm process itself, now and whenever it starts again."""
+        self.end_fork()
         reply = self._prepare(self.process or self.start(), job)
         self.preparations.append(job)
         return reply

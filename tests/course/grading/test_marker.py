@@ -85,6 +85,13 @@ def test_a_judge_starts_afresh_for_each_student_and_after_a_wrong_answer(student
     assert student(0.003, -1, 0.004) == [("passed", "1"), ("failed", "2"), ("passed", "1")]
 
 
+def test_what_a_judge_prepares_outlasts_the_fork_that_it_had_kept(student, marker):
+    assert student(0.001) == [("passed", "1")]
+    (judge,) = marker.idle_judges.queue
+    judge.prepare("try_solutions", {"x.y": json.dumps({"answer": 0})})
+    assert [student(0.002), student(0.003)] == 2 * [[("passed", "2")]]
+
+
 def test_each_of_a_students_answers_has_its_own_time(student, marker):
     marker.limits = Limits(seconds=1, megabytes=2048)
     results = [verdict.result for verdict in student(0.81, 0.82, 0.83, 60, 0)]
