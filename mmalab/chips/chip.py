@@ -1,6 +1,7 @@
 """The columns of a chip's row."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from mmalab.chips.features import Feature
@@ -73,7 +74,7 @@ class Chip:
         """Whether we have recordings of our own from this card."""
         return self.tensor_core.provenance.kind == "measured"
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """All that `find_chip` knows it by."""
         plain_target = f"sm_{self.sm}" if self.is_nvidia else self.target

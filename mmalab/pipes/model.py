@@ -1,7 +1,9 @@
 """From loops and a chip's parameters to the scheduler's steps, and back to cycles."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,7 +46,7 @@ class Tally:
     waits: dict[str, float]  # of all warps together, for each unit and for "dependency"
     chain: float  # the longest chain's latencies, added up
 
-    @property
+    @cached_property
     def busy(self) -> dict[str, float]:
         """Of each unit, in the partition where it is busiest."""
         return {unit: max(each[unit] for each in self.partitions) for unit in self.partitions[0]}
@@ -78,22 +80,29 @@ def _latency(kind: str, reader: str, sm: Multiprocessor) -> int:
     return int(cycles)
 
 
+def _longest_chain(steps: list[LoweredInstruction]) -> int:
+    latencies = Counter[str]()
+    for step in steps:
+        latencies[step.chain] += step.latency
+    return max(latencies.values())
+
+
 class Model:
     """One SM, on which warp w runs the loop `warps[w]` in partition w % 4."""
 
     def __init__(self, warps: Sequence[Loop], sm: Multiprocessor) -> None:
-        from mmalab.timing.playback import Player, WarpStep  # which loads Numba
+        from mmalab.timing.playback import Player, WarpStep, plain_path  # which loads Numba
 
         self.sm, self.warps = sm, warps
         loops = dict.fromkeys(warps)
         has_hmma = any(each.kind == "tensor" for loop in loops for each in loop)
         self.programs = {loop: lower(loop, sm, has_hmma) for loop in loops}
         self.steps: list[LoweredInstruction] = []
-        self.code: dict[Loop, np.ndarray] = {}  # where each loop lies among the steps
+        self.paths: dict[Loop, np.ndarray] = {}  # through one round of each loop
         for loop, program in self.programs.items():
-            self.code[loop] = len(self.steps) + np.arange(len(program))
+            self.paths[loop] = plain_path(len(self.steps) + np.arange(len(program)))
             self.steps += program
-        self.ways = {step.kind: sm.holds(step.kind) for step in self.steps}
+        self.ways = {kind: sm.holds(kind) for kind in {step.kind for step in self.steps}}
         self.player = Player(
             sm.units,
             [
@@ -103,24 +112,21 @@ class Model:
         )
 
     def _run(self, rounds: int, logged: int = 0) -> "Playback":
-        return self.player.play([np.tile(self.code[loop], rounds) for loop in self.warps], logged)
+        paths = {loop: np.tile(path, (rounds, 1)) for loop, path in self.paths.items()}
+        return self.player.play([paths[loop] for loop in self.warps], logged)
 
     def tally(self) -> Tally:
         """Two runs of different lengths are subtracted, which cancels the filling and the draining."""
         rounds = max(1, ISSUES // sum(len(self.programs[loop]) for loop in self.warps))
         longer, shorter, iterations = self._run(2 * rounds), self._run(rounds), rounds * ROUND
-        busy = {name: (longer.busy[name] - shorter.busy[name]) / iterations for name in longer.busy}
-        causes = [DEPENDENCY, *busy]
-        chains = [
-            sum(step.latency for step in steps if step.chain == chain)
-            for steps in self.programs.values()
-            for chain in {step.chain for step in steps}
-        ]
+        units = [*longer.busy]
+        busy = np.subtract([*longer.busy.values()], [*shorter.busy.values()]) / iterations
+        causes = [DEPENDENCY, *units]
         return Tally(
             cycles=(longer.cycles - shorter.cycles) / iterations,
-            partitions=[{name: float(each[n]) for name, each in busy.items()} for n in range(PARTITIONS)],
+            partitions=[dict(zip(units, cycles, strict=True)) for cycles in busy.T.tolist()],
             waits={cause: (longer.stalls[cause] - shorter.stalls[cause]) / iterations for cause in causes},
-            chain=max(chains) / ROUND,
+            chain=max(map(_longest_chain, self.programs.values())) / ROUND,
         )
 
     def issues(self, cycles: int) -> list[Issue]:

@@ -64,6 +64,8 @@ class Player:
         self._holds: list[tuple[int, bool, float, float]] = []
         self._operands: list[int] = []
         self._steps = np.array([self._row(step) for step in steps], scheduler.STEP)
+        self._hold_table = np.array(self._holds, scheduler.HOLD)
+        self._idle_units = _units(units)
 
     def _row(self, step: WarpStep) -> tuple[object, ...]:
         holds = [len(self._holds)]
@@ -86,28 +88,20 @@ class Player:
     def play(self, paths: Sequence[np.ndarray], logged: int = 0) -> Playback:
         """Run a warp along each path, from an idle SM. The log keeps the first `logged` issues.
 
-        A path has a row (step, event) for each instruction that its warp issues, or is a plain run of steps.
+        A path has a row (step, event) for each instruction that its warp issues.
         """
-        rows = np.concatenate(
-            [path if path.ndim == 2 else plain_path(path) for path in paths], dtype=np.int32
-        )
-        steps = self._steps.copy()
-        units = np.zeros((len(self.units), PARTITIONS), scheduler.UNIT)
-        for name in ("queue", "turnaround", "delays"):
-            units[name] = [[getattr(unit, name)] for unit in self.units]
-        signalled = rows[(rows[:, 1] != NO_EVENT) & (steps["signals"] > 0)[rows[:, 0]], 1]
-        events = np.zeros(rows[:, 1].max(initial=0) + 1, scheduler.EVENT)
-        events["signals_left"] = np.bincount(signalled, minlength=len(events))
+        rows = np.concatenate(paths, dtype=np.int32)
+        steps, units = self._steps.copy(), self._idle_units.copy()
         stalls, log = np.zeros(len(self.causes), np.int64), np.full((logged, len(Issued._fields)), -1)
         cycles = scheduler.schedule(
-            _warps([len(path) for path in paths]),
+            _warps(np.array([len(path) for path in paths])),
             rows,
             steps,
-            np.array(self._holds, scheduler.HOLD),
+            self._hold_table,
             np.array(self._operands, np.int64),
             units,
             np.zeros((len(paths), len(self._registers)), scheduler.REGISTER),
-            events,
+            _events(rows, steps),
             stalls,
             log,
         )
@@ -124,10 +118,25 @@ class Player:
         )
 
 
-def _warps(lengths: list[int]) -> np.ndarray:
+def _units(units: Sequence[Unit]) -> np.ndarray:
+    table = np.zeros((len(units), PARTITIONS), scheduler.UNIT)
+    for name in ("queue", "turnaround", "delays"):
+        table[name] = [[getattr(unit, name)] for unit in units]
+    return table
+
+
+def _events(rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    table = np.zeros(rows[:, 1].max(initial=NO_EVENT) + 1, scheduler.EVENT)
+    if len(table):
+        signalled = rows[(rows[:, 1] != NO_EVENT) & (steps["signals"] > 0)[rows[:, 0]], 1]
+        table["signals_left"] = np.bincount(signalled, minlength=len(table))
+    return table
+
+
+def _warps(lengths: np.ndarray) -> np.ndarray:
     warps = np.zeros(len(lengths), scheduler.WARP)
     warps["partition"] = np.arange(len(lengths)) % PARTITIONS
-    warps["end"] = np.cumsum(lengths)
+    warps["end"] = lengths.cumsum()
     warps["at"] = warps["end"] - lengths
     warps["wake"] = np.where(lengths, 0, scheduler.NEVER)
     warps["issued"], warps["blocked_on"] = -1, NO_EVENT

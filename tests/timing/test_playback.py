@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmalab.timing.playback import NO_EVENT, Player, WarpStep
+from mmalab.timing.playback import NO_EVENT, Player, WarpStep, plain_path
 from mmalab.timing.units import Unit
 
 ISSUE = Unit("issue")
@@ -11,7 +11,7 @@ LOAD = WarpStep([{"issue": 1, "link": 10}], latency=100, writes=["x"], cause="lo
 USE = WarpStep([{"issue": 1}], reads=["x"])
 SIGNAL, WAIT = WarpStep(reads=["x"], pause=0, signals=True), WarpStep(waits=True, cause="event")
 PLAYER = Player([ISSUE, LINK], [LOAD, USE, SIGNAL, WAIT])
-PAIRS = np.tile([0, 1], 50)
+PAIRS = plain_path([0, 1] * 50)
 
 
 def test_one_warp_waits_out_each_latency():
@@ -25,6 +25,15 @@ def test_enough_warps_fill_the_unit_that_they_share():
     played = PLAYER.play([PAIRS] * 16)
     assert played.busy["link"].tolist() == [16 * 50 * 10] * 4
     assert played.cycles == 16 * 50 * 10 + 101
+
+
+def test_a_warp_goes_on_while_it_can_and_then_the_one_that_issued_longest_ago():
+    slot = Unit("issue", per_partition=False)
+    quick, slow = WarpStep([{"issue": 1}]), WarpStep([{"issue": 1}], pause=2)
+    paths = [plain_path(steps) for steps in ([0, 1, 0], [1, 0, 0], [0, 0, 1, 0])]
+    log = Player([slot], [quick, slow]).play(paths, logged=10).log
+    assert [each.warp for each in log] == [0, 0, 1, 2, 2, 2, 0, 1, 1, 2]
+    assert [each.cycle for each in log] == list(range(10))
 
 
 def test_an_event_waits_for_its_last_signal_but_a_signal_for_nothing():
