@@ -1,6 +1,7 @@
 """The pipe model's speed, and its error against a card.
 
 python benchmarks/pipes.py                    both tables; needs no GPU
+python benchmarks/pipes.py --against FOLDER   the speed alone, with another checkout as the peer
 python benchmarks/pipes.py --record FOLDER    on a GPU: measure the held-out mixes and the staircases
 """
 
@@ -13,7 +14,6 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 
-import click
 import numpy as np
 import timing
 
@@ -24,7 +24,6 @@ from mmalab.pipes import microbench, recordings
 from mmalab.pipes.loops import assign, parse_all
 from mmalab.pipes.model import Model
 
-ROUNDS = 9
 RECORDINGS = Path(__file__).parents[1] / "tests" / "data" / "recordings"
 SETS = {
     "pairs (fitted)": recordings.H100,
@@ -77,7 +76,7 @@ def compile_anew(loop: str, chip: str) -> None:
     Kernel(f"{source}// {time.time()}").compile(chip)
 
 
-def speed() -> None:
+def speed(rounds: int) -> None:
     """The median and range of rounds, each of which times the model and then its peer."""
     print("| instructions | warps | chip | ms | share of the time to compile the microbenchmark |")
     print("|---|---|---|---|---|")
@@ -85,10 +84,27 @@ def speed() -> None:
         model, peer = partial(pipes.run, loop, warps, f"sim:{chip}"), partial(compile_anew, loop, chip)
         runs = {work: partial(timing.cpu_seconds, work, at_least=0) for work in (model, peer)}
         timing.interleave(runs, rounds=1)  # to warm up
-        ours, theirs = timing.interleave(runs, ROUNDS).values()
+        ours, theirs = timing.interleave(runs, rounds).values()
         times, shares = timing.spread(ours, 1, scale=1e3), timing.spread(timing.ratios(ours, theirs), 2)
         size = sum(map(len, parse_all(loop)))
         print(f"| {size} | {warps} | `{chip}` | {times} | {shares} |")
+
+
+def model_seconds(loop: str, warps: int, chip: str) -> float:
+    return timing.cpu_seconds(partial(pipes.run, loop, warps, f"sim:{chip}"))
+
+
+def speed_against(checkout: Path, rounds: int) -> None:
+    print(f"| instructions | warps | chip | ms | ms in {checkout} | times as fast |")
+    print("|---|---|---|---|---|---|")
+    with timing.process() as here, timing.process(checkout) as there:
+        for loop, warps, chip in RUNS:
+            runs = {each: partial(each.apply, model_seconds, (loop, warps, chip)) for each in (here, there)}
+            timing.interleave(runs, rounds=1)  # to warm up
+            ours, theirs = timing.interleave(runs, rounds).values()
+            times = " | ".join(timing.spread(seconds, 1, scale=1e3) for seconds in (ours, theirs))
+            lead = timing.spread(timing.ratios(theirs, ours), 2)
+            print(f"| {sum(map(len, parse_all(loop)))} | {warps} | `{chip}` | {times} | {lead} |")
 
 
 def textbook(loop: str, warps: int) -> float:
@@ -116,14 +132,18 @@ def accuracy() -> None:
         print(f"  {error:+.0%} at {warps:2} warps: {loop}")
 
 
-@click.command(help=__doc__)
-@click.option("--record", "folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def main(folder: Path | None) -> None:
-    if folder:
+def main() -> None:
+    parser = timing.argument_parser(__doc__, rounds=9)
+    parser.add_argument("--record", type=Path, metavar="FOLDER", help="where the recordings go")
+    options = parser.parse_args()
+    if folder := options.record:
+        folder.mkdir(parents=True, exist_ok=True)
         record(folder / "pipes_held_out.json", [*three_way_mixes()], (4, 8, 12, 16, 24, 32))
         record(folder / "pipes_stairs.json", STAIRS, range(4, find_device("gpu").chip.warps_per_sm + 1, 4))
+    elif options.against:
+        speed_against(options.against, options.rounds)
     else:
-        speed()
+        speed(options.rounds)
         accuracy()
 
 
