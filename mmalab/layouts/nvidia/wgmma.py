@@ -1,6 +1,7 @@
 """Hopper's wgmma. Each of a warpgroup's four warps holds 16 rows, just as it would for an mma."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from mmalab.chips import Chip, Feature
 from mmalab.layouts.layout import Layout, Operand, row
@@ -13,6 +14,7 @@ WARP = [row(16), row(32)]  # the two bits above the lane's five
 K_BITS = 256  # of a row of A
 
 
+@cache
 def _accumulator(n: int, type: str) -> Operand:
     one_warp = tiles(16, n, run=2)
     return Layout([*one_warp.lane, *WARP], one_warp.index, count=n // 2).holding(type)
