@@ -77,6 +77,7 @@ class Marker:
             if result != "passed":
                 raise _solution_fails(exercise, message)
             self.solution_seconds[exercise] = max(seconds, self.solution_seconds[exercise])
+        _cache_bytecode(self.judges[0])
         for judge in self.judges:
             self.idle_judges.put(judge)
 
@@ -134,7 +135,7 @@ class Marker:
 
 
 def _cache_bytecode(worker: Worker) -> None:
-    """uv installs none, and a sandbox can write none. So each student's would compile the same modules."""
+    """uv installs none, and a sandbox can write none. So each would compile the same modules again."""
     for file in worker.ask(TRUSTED, "module_files").value:
         if not Path(cache_from_source(file)).exists():
             compileall.compile_file(file, quiet=2)

@@ -20,6 +20,7 @@ import cloudpickle
 import numpy as np
 
 from mmalab import exercises
+from mmalab.course.sandbox.role import Role
 from mmalab.errors import KernelFault
 from mmalab.exercises.frame import CheckFailed, Function, NotAttempted
 
@@ -56,7 +57,7 @@ class ByValuePickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-class Judge:
+class Judge(Role):
     def __init__(self, modules: Modules, seed: int) -> None:
         self.modules = modules
         self.seed = seed

@@ -15,6 +15,7 @@ import time
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from mmalab.course.sandbox.limits import Limits, confine
+from mmalab.course.sandbox.role import Role
 
 CAN_FORK = hasattr(os, "fork")  # on Windows a process serves one job
 
@@ -30,7 +31,7 @@ class JobRequest(NamedTuple):
 class JobServer:
     def __init__(self, replies: TextIO) -> None:
         self.replies = replies
-        self.role: object = None
+        self.role: Role | None = None
 
     def reply(self, **fields: object) -> None:
         print(json.dumps(fields), file=self.replies, flush=True)
@@ -58,7 +59,7 @@ class JobServer:
         gc.enable()
         return code
 
-    def _role(self, name: str, args: list[Any]) -> object:
+    def _role(self, name: str, args: list[Any]) -> Role:
         """Each role imports only its own module, as a student's process starts once for every student."""
         if name == "judge":
             from mmalab.course.sandbox.judge import Judge

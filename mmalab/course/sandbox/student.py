@@ -19,6 +19,7 @@ from traitlets.config import Config
 
 from mmalab import exercises, grading_mode
 from mmalab.course.sandbox.limits import MAX_CHECKED
+from mmalab.course.sandbox.role import Role
 from mmalab.exercises.frame import Exercise
 
 MAX_ERROR = 500  # characters
@@ -65,7 +66,7 @@ class GradingShell(InteractiveShell):
         return f"{type(error).__name__}: {error}"[:MAX_ERROR] if error else ""
 
 
-class StudentProcess:
+class StudentProcess(Role):
     def __init__(self, files: dict[str, bytes], on_cell: Callable[[int | None], None]) -> None:
         """`files` lie beside the notebook. `on_cell` tells the grader which cell is about to run."""
         self.files = files
@@ -77,11 +78,6 @@ class StudentProcess:
             import_module(name)
         self.shell.run_cell("pass")  # and what IPython needs for a first cell
         grading_mode.enter(lambda exercise, answer: None)
-
-    def module_files(self) -> list[str]:
-        """The Python files that a student's process loads as it starts."""
-        files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
-        return [file for file in files if file and file.endswith(".py")]
 
     def collect(
         self, exercise: str, collector: str, seed: int, cells: list[str], answer: str

@@ -98,10 +98,16 @@ def test_each_of_a_students_answers_has_its_own_time(student, marker):
     assert results == ["passed", "passed", "passed", "timeout", "passed"]
 
 
-def test_the_modules_that_each_students_process_loads_are_compiled_once(desk, tmp_path, monkeypatch):
+def test_the_modules_that_sandboxes_load_are_compiled_once_but_no_check_is(desk, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)  # so that no import of this process counts
     monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path / "bytecode"))
     desk.hand_in("007", desk.paper())
     desk("grade", "tiny", "--no-sandbox")
     compiled = {path.name.partition(".")[0] for path in (tmp_path / "bytecode").rglob("*.pyc")}
-    assert {"student", "interactiveshell", "cloudpickle"} <= compiled and "tiny_exercises" not in compiled
+    assert {
+        "student",
+        "judge",
+        "interactiveshell",
+        "cloudpickle",
+    } <= compiled
+    assert "tiny_exercises" not in compiled
