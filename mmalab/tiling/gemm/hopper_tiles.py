@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -131,7 +132,7 @@ class HopperTiling:
         reread = a * min(self.cluster_columns - 1, MOST_REREADS) if a > LARGE_A_BYTES else 0
         return (a + b) / MEMORY_BYTES_PER_CYCLE + reread / REREAD_BYTES_PER_CYCLE
 
-    @property
+    @cached_property
     def cycles(self) -> float:
         steps = count(count(self.problem.k, STEP), self.slices)
         epilogue = self.height * self.width / EPILOGUE_ELEMENTS_PER_CYCLE
