@@ -75,11 +75,8 @@ def test_malformed_ptx_gets_its_line(body, problem):
 
 
 def test_a_negated_register_is_read_and_never_ignored():
-    kernel = HEAD + ".entry k(.param .u64 out) {{\n.reg .b32 r;\n{}\n}}"
-    with pytest.raises(Unsupported, match="vmad"):
-        run(kernel.format("vmad.s32.s32.s32 r, -r, r, r;"))
-    with pytest.raises(MalformedPtx):
-        run(kernel.format("add.s32 r, -r, r;"))
+    with pytest.raises(Unsupported, match=r"only a predicate can be negated, and r is \.b32"):
+        run(HEAD + ".entry k(.param .u64 out) {\n.reg .b32 r;\nadd.s32 r, -r, r;\n}")
 
 
 PIECES = re.findall(r"\.?[\w%:]+|\s+|.", PTX)

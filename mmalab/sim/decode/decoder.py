@@ -147,8 +147,10 @@ class Decoder(Form):
     def _register(self, name: Name, register: Register, type_: str) -> Slot:
         if register.type not in DTYPES:
             raise Unsupported(f"registers of type .{register.type} are not supported")
-        if (register.type == "pred") != (type_ == "pred") or (name.negated and type_ != "pred"):
+        if (register.type == "pred") != (type_ == "pred"):
             raise self.malformed(f"{name.text} is .{register.type}, where .{type_} is needed")
+        if name.negated and type_ != "pred":
+            raise Unsupported(f"only a predicate can be negated, and {name.text} is .{register.type}")
         if "." in name.text or name.offset:
             raise Unsupported(f"part of a register, {name.text}, is not supported as an operand")
         slot = self.program.slots.register(register, self.frame.depth, DTYPES[type_])
