@@ -116,12 +116,14 @@ def compare(graders: dict[str, Grader], size: int, rounds: int) -> None:
 
 
 def main() -> None:
-    options = timing.argument_parser(__doc__, rounds=3).parse_args()
+    parser = timing.argument_parser(__doc__, rounds=3)
+    parser.add_argument("--students", type=timing.positive, default=LARGE, help="in the large class")
+    options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     checkouts = {label: Grader([MMALAB], path) for label, path in timing.checkouts(options.against).items()}
     peers = {"nbgrader": Grader([NBGRADER]), "two nbgraders": Grader(HALVES)}
     compare(checkouts if options.against else checkouts | peers, SMALL, options.rounds)
-    compare(checkouts, LARGE, options.rounds)
+    compare(checkouts, options.students, options.rounds)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ Each measurement is a new process, so that its peak memory is its own. Linux onl
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 import timing
-from timing import cpu_seconds, ratios, spread
+from timing import cpu_seconds, ratios, side_by_side, spread
 
 import mmalab as ml
 
@@ -48,7 +48,7 @@ def sgemm() -> float:
     launch = partial(kernel("sgemm"), (4, 4), (16, 16), (a, b, c, 64), device="sim")
     launch()
     np.testing.assert_allclose(c, a @ b, atol=1e-4)
-    return cpu_seconds(launch, at_least=0.3)
+    return cpu_seconds(launch, at_least=1)
 
 
 def numba_sgemm() -> float:
@@ -98,62 +98,69 @@ def first_launch() -> float:
     return time.process_time()
 
 
-def cold_and_warm_start(checkout: Path) -> tuple[float, float]:
+def peer_sgemm() -> float:
+    """On every core, as it is commonly run."""
+    with timing.process() as process:
+        return process.apply(numba_sgemm)
+
+
+def cold_and_warm_start(checkouts: Checkouts) -> tuple[dict[str, float], dict[str, float]]:
     """With Numba's cache empty, and then filled."""
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
-        return in_new_process(checkout, first_launch), in_new_process(checkout, first_launch)
+        return side_by_side(checkouts, first_launch), side_by_side(checkouts, first_launch)
 
 
-def in_new_process(checkout: Path, function: Callable[..., timing.Result], *args: int) -> timing.Result:
-    with timing.process(checkout) as process:
-        return process.apply(function, args)
+def by_label(rounds: Sequence[dict[str, timing.Result]]) -> dict[str, list[timing.Result]]:
+    return {label: [each[label] for each in rounds] for label in rounds[0]}
+
+
+def report_lead(seconds: dict[str, list[float]]) -> None:
+    ours, *others = seconds
+    for other in others:
+        print(f"  {ours} is {spread(ratios(seconds[other], seconds[ours]), 2)} times as fast as {other}")
 
 
 def report_sgemm(checkouts: Checkouts, rounds: int) -> None:
-    runs = {label: partial(in_new_process, checkout, sgemm) for label, checkout in checkouts.items()}
-    seconds = timing.interleave(runs | {"peer": partial(in_new_process, timing.HERE, numba_sgemm)}, rounds)
-    print(f"SGEMM 64³. Numba's simulator: {spread(seconds['peer'], 1)} s")
-    for label in checkouts:
-        lead = ratios(seconds["peer"], seconds[label])
-        print(f"  {label}: {spread(seconds[label], 1, scale=1e3)} ms, {spread(lead)} times as fast")
+    runs = {"ours": partial(side_by_side, checkouts, sgemm), "peer": peer_sgemm}
+    ours, peer = timing.interleave(runs, rounds).values()
+    print(f"SGEMM 64³. Numba's simulator: {spread(peer, 1)} s")
+    for label, seconds in by_label(ours).items():
+        print(f"  {label}: {spread(seconds, 1, scale=1e3)} ms, {spread(ratios(peer, seconds))} times as fast")
+    report_lead(by_label(ours))
 
 
 def report_hgemm(checkouts: Checkouts, rounds: int) -> None:
-    runs = {
-        label: partial(in_new_process, checkout, hgemm, 1024, 1024, 1024)
-        for label, checkout in checkouts.items()
-    }
+    costs = by_label([side_by_side(checkouts, hgemm, 1024, 1024, 1024) for _ in range(rounds)])
     print("GEMM 1024³")
-    for label, costs in timing.interleave(runs, rounds).items():
-        seconds, peer_seconds, peaks, _ = zip(*costs, strict=True)
+    for label in checkouts:
+        seconds, peer_seconds, peaks, _ = zip(*costs[label], strict=True)
         lag = ratios(seconds, peer_seconds)
         print(f"  {label}: {spread(seconds, 2)} s, {spread(lag)} times NumPy's time, {spread(peaks)} MB")
+    report_lead({label: [cost.seconds for cost in costs[label]] for label in checkouts})
 
 
 def report_scaling(checkouts: Checkouts, rounds: int) -> None:
-    runs = {
-        (label, m): partial(in_new_process, checkout, hgemm, m, 1024, 256)
-        for label, checkout in checkouts.items()
-        for m in (1024, 10240)
-    }
-    costs = timing.interleave(runs, rounds)
+    runs = {m: partial(side_by_side, checkouts, hgemm, m, 1024, 256) for m in (1024, 10240)}
+    small, large = map(by_label, timing.interleave(runs, rounds).values())
     print("640 blocks against 64")
     for label in checkouts:
-        pairs = list(zip(costs[label, 1024], costs[label, 10240], strict=True))
+        pairs = list(zip(small[label], large[label], strict=True))
         longer = [many.seconds / few.seconds for few, many in pairs]
         growth = [
             (many.peak_megabytes - few.peak_megabytes) / (many.argument_megabytes - few.argument_megabytes)
             for few, many in pairs
         ]
         print(f"  {label}: {spread(longer, 1)} times as long, {spread(growth, 1)} bytes a byte of arguments")
+    report_lead({label: [cost.seconds for cost in large[label]] for label in checkouts})
 
 
 def report_start(checkouts: Checkouts, rounds: int) -> None:
-    runs = {label: partial(cold_and_warm_start, checkout) for label, checkout in checkouts.items()}
-    print("From Python's start to a first result")
-    for label, starts in timing.interleave(runs, rounds).items():
-        cold, warm = zip(*starts, strict=True)
-        print(f"  {label}: {spread(cold, 1)} s with Numba's cache empty, {spread(warm, 1)} s with it filled")
+    cold, warm = zip(*(cold_and_warm_start(checkouts) for _ in range(rounds)), strict=True)
+    for state, starts in ("empty", by_label(cold)), ("filled", by_label(warm)):
+        print(f"From Python's start to a first result, with Numba's cache {state}")
+        for label, seconds in starts.items():
+            print(f"  {label}: {spread(seconds, 2)} s")
+        report_lead(starts)
 
 
 REPORTS = {"sgemm": report_sgemm, "hgemm": report_hgemm, "scaling": report_scaling, "start": report_start}

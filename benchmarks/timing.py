@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from multiprocessing.pool import Pool
 from pathlib import Path
 from typing import TypeVar
@@ -23,7 +24,7 @@ ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "NUMBA_NUM_TH
 
 def argument_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rounds", type=_positive, default=rounds, help=f"how many (default: {rounds})")
+    parser.add_argument("--rounds", type=positive, default=rounds, help=f"how many (default: {rounds})")
     parser.add_argument(
         "--against",
         type=_checkout,
@@ -33,9 +34,9 @@ def argument_parser(description: str | None, rounds: int) -> argparse.ArgumentPa
     return parser
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if int(text) < 1:
-        raise argparse.ArgumentTypeError("at least one round is needed")
+        raise argparse.ArgumentTypeError("it must be at least 1")
     return int(text)
 
 
@@ -58,6 +59,22 @@ def process(checkout: Path = HERE) -> Pool:
         return multiprocessing.get_context("spawn").Pool(1)
     finally:
         sys.path.pop(0)
+
+
+def side_by_side(
+    checkouts: Mapping[Key, Path], function: Callable[..., Result], *args: object
+) -> dict[Key, Result]:
+    """Call it in a new process for each checkout. Linux only.
+
+    They take turns on one core, every few milliseconds, so their CPU times share every drift of its speed.
+    """
+    cores = os.sched_getaffinity(0)
+    with ExitStack() as stack:
+        stack.callback(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, [min(cores)])
+        pools = {label: stack.enter_context(process(checkout)) for label, checkout in checkouts.items()}
+        calls = {label: pool.apply_async(function, args) for label, pool in pools.items()}
+        return {label: call.get() for label, call in calls.items()}
 
 
 def cpu_seconds(work: Callable[[], object], at_least: float = 0.1) -> float:
