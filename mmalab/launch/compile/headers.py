@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from mmalab.launch.compile.interface import CompileRequest
@@ -120,8 +121,13 @@ def headers_for(request: CompileRequest) -> dict[str, str]:
     ours = HEADERS
     if request.as_written:
         prelude.append(_BOUNDS_TEXT)
-        ours = {name: without_unrolling(text) for name, text in HEADERS.items()}
+        ours = _headers_as_written()
     return {**ours, PRELUDE: "\n".join([*prelude, ""]), **request.headers}
+
+
+@cache
+def _headers_as_written() -> dict[str, str]:
+    return {name: without_unrolling(text) for name, text in HEADERS.items()}
 
 
 def split_definitions(options: Iterable[str]) -> tuple[str, list[str]]:

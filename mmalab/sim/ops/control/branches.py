@@ -18,7 +18,9 @@ ARRAY_DECLARATION = r"([^;{}]*\b(?:half|float|int|char|double|\w+_t|\w*bfloat16)
 
 
 def jumps_to(threads: Threads, pcs: np.ndarray) -> Jumps:
-    """Each thread goes to its own entry of `pcs`."""
+    """Each thread goes to its own entry of `pcs`, or all to its only one."""
+    if len(pcs) == 1:
+        return [(int(pcs[0]), threads)]
     return [(pc, part) for pc in np.unique(pcs).tolist() if (part := threads.where(pcs == pc))]
 
 
