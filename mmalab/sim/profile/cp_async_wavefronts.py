@@ -4,6 +4,10 @@ Its data comes from L2 in lines of four sectors, and a sector has two halves of 
 sectors of one line to one row of the banks, and can shuffle them in only a few ways.
 """
 
+from collections import defaultdict
+from functools import lru_cache
+from itertools import product
+
 import numpy as np
 
 from mmalab.layouts.nvidia.descriptors import LINE_BYTES, PIECE_BYTES
@@ -14,7 +18,7 @@ from mmalab.sim.profile.wavefronts import ZERO, request_end
 def wavefronts(sources: np.ndarray, targets: np.ndarray, ids: np.ndarray) -> int:
     """For copies of 16 bytes from global to shared addresses."""
     patterns, counts = np.unique(_moves(sources, targets, ids), return_counts=True)
-    return int(_passes(patterns) @ counts)
+    return int(counts @ [_passes(moves) for moves in patterns.tolist()])
 
 
 @inner
@@ -44,32 +48,17 @@ def _moves(sources: np.ndarray, targets: np.ndarray, ids: np.ndarray) -> np.ndar
     return moves[:count]
 
 
-@jit
-def _passes(patterns: np.ndarray) -> np.ndarray:
-    """The wavefronts for each pattern of moves.
+@lru_cache(maxsize=4096)
+def _passes(moves: int) -> int:
+    """The wavefronts for one pattern of moves. A kernel has few patterns.
 
     Sectors share a wavefront if they move the same halves, all swapped or none, and all to a sector of their
     own parity or none. Then the even ones must agree on whether they leap by two, and so must the odd ones.
     """
-    passes = np.zeros(len(patterns), np.int64)
-    for i, moves in enumerate(patterns):
-        for even, odd in _leaps(moves):
-            if max(even, odd) == 0b11:
-                passes[i] += 2
-            elif even | odd:
-                passes[i] += 1
-    return passes
-
-
-@jit
-def _leaps(moves: int) -> np.ndarray:
-    """By the kind of move and the sector's parity: one bit if a sector does not leap, one if it does."""
-    leaps = np.zeros((12, 2), np.int64)
-    for source in range(4):
-        for target in range(4):
-            for swapped in range(2):
-                halves = moves >> _bit(source, target, swapped) & 0b11
-                if halves:
-                    kind = 4 * (halves - 1) + 2 * swapped + (source ^ target) % 2
-                    leaps[kind, source % 2] |= 1 << (source ^ target) // 2
-    return leaps
+    leaps: dict[tuple[int, int, int], tuple[set[int], set[int]]] = defaultdict(lambda: (set(), set()))
+    for source, target, swapped in product(range(4), range(4), range(2)):  # in the order of `_bit`
+        if halves := moves & 0b11:
+            kind = halves, swapped, (source ^ target) % 2
+            leaps[kind][source % 2].add((source ^ target) // 2)
+        moves >>= 2
+    return sum(max(len(even), len(odd)) for even, odd in leaps.values())
