@@ -191,5 +191,5 @@ def test_a_gpu_measures_and_leaves_its_arrays():
     x, y = cupy.ones(N, "f4"), cupy.zeros(N, "f4")
     on_card, from_host = DOUBLE.profile(N // 256, 256, (x, y, N), device="gpu"), twice(device="gpu")
     assert on_card.measured and not y.any() and on_card.bottleneck.startswith("In the model")
-    for profile in on_card, from_host:  # a wrong unit, or a timed upload, is off by much more
-        assert 0.1 < profile.seconds / profile.model.seconds < 10
+    assert on_card.seconds == pytest.approx(from_host.seconds, 0.2)
+    assert on_card.seconds == pytest.approx(on_card.model.seconds, 0.5)
