@@ -109,10 +109,7 @@ def compare(graders: dict[str, Grader], size: int, rounds: int) -> None:
     print(f"\n{size} students")
     for label in graders:
         print(f"  {label}: {timing.spread(times[label], 1)} s, {peaks[label] / 1e6:.0f} MB at most")
-    ours, *peers = graders
-    for peer in peers:
-        speed = timing.spread(timing.ratios(times[peer], times[ours]), 2)
-        print(f"  {ours} is {speed} times as fast as {peer}", flush=True)
+    timing.report_lead(times)
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 import timing
-from timing import cpu_seconds, ratios, side_by_side, spread
+from timing import cpu_seconds, ratios, report_lead, side_by_side, spread
 
 import mmalab as ml
 
@@ -112,12 +112,6 @@ def cold_and_warm_start(checkouts: Checkouts) -> tuple[dict[str, float], dict[st
 
 def by_label(rounds: Sequence[dict[str, timing.Result]]) -> dict[str, list[timing.Result]]:
     return {label: [each[label] for each in rounds] for label in rounds[0]}
-
-
-def report_lead(seconds: dict[str, list[float]]) -> None:
-    ours, *others = seconds
-    for other in others:
-        print(f"  {ours} is {spread(ratios(seconds[other], seconds[ours]), 2)} times as fast as {other}")
 
 
 def report_sgemm(checkouts: Checkouts, rounds: int) -> None:

@@ -105,3 +105,11 @@ def spread(values: Sequence[float], digits: int = 0, scale: float = 1) -> str:
         f"{scale * value:,.{digits}f}" for value in (statistics.median(values), min(values), max(values))
     )
     return f"{median} ({least} to {greatest})"
+
+
+def report_lead(seconds: Mapping[str, Sequence[float]]) -> None:
+    """How much faster the first contender is than each of the others."""
+    ours, *peers = seconds
+    for peer in peers:
+        speed = spread(ratios(seconds[peer], seconds[ours]), 2)
+        print(f"  {ours} is {speed} times as fast as {peer}", flush=True)
