@@ -65,6 +65,7 @@ class Player:
         self._operands: list[int] = []
         self._steps = np.array([self._row(step) for step in steps], scheduler.STEP)
         self._hold_table = np.array(self._holds, scheduler.HOLD)
+        self._operand_table = np.array(self._operands, np.int64)
         self._idle_units = _units(units)
 
     def _row(self, step: WarpStep) -> tuple[object, ...]:
@@ -98,7 +99,7 @@ class Player:
             rows,
             steps,
             self._hold_table,
-            np.array(self._operands, np.int64),
+            self._operand_table,
             units,
             np.zeros((len(paths), len(self._registers)), scheduler.REGISTER),
             _events(rows, steps),
